@@ -1,0 +1,1 @@
+"""Fast GCN and ChebNet layers for PyTorch."""
