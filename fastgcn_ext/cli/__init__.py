@@ -1,0 +1,41 @@
+"""The `fastgcn` command: argument parsing and printing only.
+
+A command imports what does its work inside its function, so that no command pays for another's
+libraries. It reports a user's mistake by raising one of `USER_ERRORS`.
+"""
+
+from collections.abc import Sequence
+
+import typer
+
+from fastgcn_ext.cli.info import info
+
+USER_ERRORS = (ValueError, OSError, MemoryError, ModuleNotFoundError)
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app.command()(info)
+
+
+@app.callback(invoke_without_command=True)
+def root(context: typer.Context) -> None:
+    """Fast GCN and ChebNet layers for PyTorch."""
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+def main(args: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status."""
+    try:
+        return app(args, prog_name="fastgcn", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        message, status = error.format_message(), error.exit_code
+    except USER_ERRORS as error:
+        message, status = _describe(error), 1
+    typer.echo(f"fastgcn: error: {message}", err=True)
+    return status
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return str(error) or type(error).__name__

@@ -1,0 +1,49 @@
+"""What commands print: results on stdout, progress and notes on stderr."""
+
+import json
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from rich.console import Console
+from rich.progress import Progress
+from rich.table import Table
+
+
+def console(stderr: bool = False) -> Console:
+    """A console that takes strings literally, since file and node names may look like markup."""
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def progress() -> Progress:
+    """Progress bars on stderr that show on a terminal only and vanish when done.
+
+    Task descriptions are markup: pass a file's name through `rich.markup.escape`.
+    """
+    stderr = console(stderr=True)
+    return Progress(
+        console=stderr, disable=not stderr.is_terminal, transient=True, redirect_stdout=False
+    )
+
+
+def print_json(result: Any) -> None:
+    """Print `result` as strict JSON, with null for NaN and the infinities."""
+    print(json.dumps(_finite(result), indent=2, allow_nan=False))
+
+
+def print_fields(fields: Mapping[str, object]) -> None:
+    """Print names and values in two columns."""
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="bold")
+    table.add_column(overflow="fold")
+    for name, value in fields.items():
+        table.add_row(name, str(value))
+    console().print(table)
+
+
+def _finite(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,0 +1,1 @@
+"""File readers, data sets and graph generators. Import the module that you need."""
