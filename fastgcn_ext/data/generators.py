@@ -1,0 +1,131 @@
+"""Seeded graphs for tests and benchmarks.
+
+Each is a symmetric SciPy CSR matrix of ones, with sorted indices and no loops or duplicates.
+`entries` counts stored entries, two to an edge; a random graph comes within 1% of it.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import scipy.sparse as sp
+
+Pairs = tuple[np.ndarray, np.ndarray]
+
+_CHUNK = 1 << 18  # pairs drawn at a time, so that temporaries stay in cache
+_MAX_ROUNDS = 50
+_RMAT_QUADRANTS = (0.57, 0.19, 0.19, 0.05)  # Graph500's
+
+
+def uniform(nodes: int, entries: int, seed: int = 0) -> sp.csr_array:
+    """Every edge is equally likely: even degrees, and no locality in any order."""
+    _check_size(nodes, entries)
+    rng = np.random.default_rng(seed)
+
+    def draw(count: int) -> Pairs:
+        return rng.integers(nodes, size=count), rng.integers(nodes, size=count)
+
+    return _collect(draw, nodes, entries)
+
+
+def community(nodes: int, entries: int, seed: int = 0, mixing: float = 0.1) -> sp.csr_array:
+    """Communities hidden by shuffled ids; about `mixing` of the edges go anywhere."""
+    _check_size(nodes, entries)
+    rng = np.random.default_rng(seed)
+    size = max(256, 8 * entries // nodes)
+    shuffled = rng.permutation(nodes)
+
+    def draw(count: int) -> Pairs:
+        source = rng.integers(nodes, size=count)
+        first = source - source % size
+        inside = rng.integers(first, np.minimum(first + size, nodes))
+        target = np.where(rng.random(count) < mixing, rng.integers(nodes, size=count), inside)
+        return shuffled[source], shuffled[target]
+
+    return _collect(draw, nodes, entries)
+
+
+def rmat(nodes: int, entries: int, seed: int = 0) -> sp.csr_array:
+    """A recursive matrix with shuffled ids: a few large hubs and many isolated nodes."""
+    _check_size(nodes, entries)
+    rng = np.random.default_rng(seed)
+    levels = (nodes - 1).bit_length()
+    shuffled = rng.permutation(1 << levels) % nodes
+    top_left, top, not_bottom_right = np.cumsum(_RMAT_QUADRANTS[:3], dtype=np.float32)
+
+    def draw(count: int) -> Pairs:
+        row, column = np.zeros((2, count), dtype=np.int32)
+        for _ in range(levels):
+            coin = rng.random(count, dtype=np.float32)
+            bottom = coin >= top
+            row += row + bottom
+            column += column + (((coin >= top_left) & ~bottom) | (coin >= not_bottom_right))
+        return shuffled[row], shuffled[column]
+
+    return _collect(draw, nodes, entries)
+
+
+def grid(rows: int, columns: int) -> sp.csr_array:
+    """A lattice with four neighbours to a node, numbered row by row."""
+    if rows < 1 or columns < 1:
+        raise ValueError(f"a grid needs at least one row and column, got {rows} x {columns}")
+    node = np.arange(rows * columns).reshape(rows, columns)
+    across = node[:, :-1] * node.size + node[:, 1:]
+    down = node[:-1] * node.size + node[1:]
+    return _mirror(np.sort(np.concatenate([across.ravel(), down.ravel()])), node.size)
+
+
+_RANDOM = {"community": community, "rmat": rmat, "uniform": uniform}
+KINDS = (*_RANDOM, "grid")
+
+
+def generate(kind: str, entries: int, degree: int = 20, seed: int = 0) -> sp.csr_array:
+    """A graph of one of `KINDS` with about `entries` entries. A grid's degree is always 4."""
+    if kind not in KINDS:
+        raise ValueError(f"unknown kind of graph {kind!r}: choose from {', '.join(KINDS)}")
+    if entries < 1 or degree < 1:
+        raise ValueError(f"entries and degree must be positive, got {entries} and {degree}")
+    if kind == "grid":
+        side = round((1 + math.sqrt(1 + entries)) / 2)
+        return grid(side, side)
+    sparse_enough = 3 * math.isqrt(entries)
+    return _RANDOM[kind](max(entries // degree, sparse_enough), entries, seed)
+
+
+def _check_size(nodes: int, entries: int) -> None:
+    if not 1 <= nodes < 2**31:
+        raise ValueError(f"nodes must be from 1 to 2**31 - 1, got {nodes}")
+    if not 0 <= entries <= nodes * (nodes - 1):
+        raise ValueError(f"{nodes} nodes hold 0 to {nodes * (nodes - 1)} entries, not {entries}")
+
+
+def _collect(draw: Callable[[int], Pairs], nodes: int, entries: int) -> sp.csr_array:
+    """Draw edges until enough are distinct. An edge u < v is the key u * nodes + v."""
+    keys = np.empty(entries // 2, dtype=np.int64)
+    distinct = 0
+    for _ in range(_MAX_ROUNDS):
+        filled = distinct
+        for start in range(distinct, len(keys), _CHUNK):
+            u, v = draw(min(_CHUNK, len(keys) - start))
+            drawn = (np.minimum(u, v) * nodes + np.maximum(u, v))[u != v]
+            keys[filled : filled + len(drawn)] = drawn
+            filled += len(drawn)
+        keys[:filled].sort()
+        is_first = np.ones(filled, dtype=bool)
+        np.not_equal(keys[:filled][1:], keys[:filled][:-1], out=is_first[1:])
+        distinct = int(is_first.sum())
+        keys[:distinct] = keys[:filled][is_first]
+        if distinct >= 0.99 * len(keys):
+            return _mirror(keys[:distinct], nodes)
+    raise ValueError(f"{entries} entries are too dense for this kind of graph on {nodes} nodes")
+
+
+def _mirror(keys: np.ndarray, nodes: int) -> sp.csr_array:
+    """The symmetric matrix whose upper triangle has these sorted keys."""
+    index = np.int32 if 2 * len(keys) < 2**31 else np.int64
+    starts = np.searchsorted(keys, np.arange(nodes + 1) * nodes).astype(index)
+    columns = (keys % nodes).astype(index)
+    upper = sp.csr_array((np.ones(len(keys), np.int8), columns, starts), shape=(nodes, nodes))
+    matrix = upper + upper.T
+    matrix.data = matrix.data.astype(np.float32)
+    return matrix
