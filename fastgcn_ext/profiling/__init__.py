@@ -1,0 +1,1 @@
+"""Measuring kernels and layers beside their peers, for `fastgcn bench` and `fastgcn profile`."""

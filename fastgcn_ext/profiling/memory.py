@@ -1,0 +1,74 @@
+"""How much memory a piece of work takes, and how much there is."""
+
+import ctypes
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import torch
+
+_STATUS = Path("/proc/self/status")
+_CLEAR_REFS = Path("/proc/self/clear_refs")
+_CGROUP = Path("/sys/fs/cgroup")
+
+
+@dataclass
+class Peak:
+    """Bytes held before some work, and the most it added. None where that cannot be read."""
+
+    before: int | None = None
+    added: int | None = None
+
+
+@contextmanager
+def peak_memory(device: torch.device) -> Iterator[Peak]:
+    """Measure a block: resident pages of the process on Linux, torch's tensors on CUDA."""
+    peak = Peak()
+    if device.type == "cuda":
+        torch.cuda.reset_peak_memory_stats(device)
+        peak.before = torch.cuda.memory_allocated(device)
+        yield peak
+        peak.added = torch.cuda.max_memory_allocated(device) - peak.before
+    elif device.type == "cpu" and _reset_resident_peak():
+        peak.before = _status_bytes("VmRSS")
+        yield peak
+        peak.added = max(0, _status_bytes("VmHWM") - peak.before)
+    else:
+        yield peak
+
+
+def available_memory(device: torch.device) -> int:
+    """Bytes that can still be allocated on `device`, within a container's limit."""
+    if device.type == "cuda":
+        spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+        return torch.cuda.mem_get_info(device)[0] + spare
+    available = psutil.virtual_memory().available
+    limit = _CGROUP / "memory.max"
+    if limit.exists() and (text := limit.read_text().strip()).isdigit():
+        return min(available, int(text) - resident_memory())
+    return available
+
+
+def resident_memory() -> int:
+    return psutil.Process().memory_info().rss
+
+
+def _reset_resident_peak() -> bool:
+    if sys.platform != "linux":
+        return False
+    # Pages that the allocator kept from earlier work would hide what the next work needs.
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+    try:
+        _CLEAR_REFS.write_text("5")
+    except OSError:
+        return False
+    return True
+
+
+def _status_bytes(field: str) -> int:
+    return 1024 * int(re.findall(rf"{field}:\s*(\d+) kB", _STATUS.read_text())[0])

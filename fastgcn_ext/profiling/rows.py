@@ -1,0 +1,92 @@
+"""What a benchmark is asked for, and the row of figures that it finds."""
+
+import statistics
+from collections.abc import Collection, Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import torch
+
+from fastgcn_ext.profiling.machine import copy_bandwidth
+from fastgcn_ext.profiling.subject import Subject
+from fastgcn_ext.profiling.timing import Contender, Timing, race
+
+OURS, TORCH, HAND_WRITTEN, PYG = "fastgcn", "torch", "hand-written", "PyG"
+
+
+@dataclass(frozen=True)
+class Settings:
+    dtype: torch.dtype = torch.float32
+    budget: float = 0.5  # seconds of sampling a row
+    peers: Collection[str] = (TORCH, HAND_WRITTEN, PYG)
+    peer_memory: float = float("inf")  # bytes that a peer may take, if the machine has them
+
+
+@dataclass(frozen=True)
+class Work:
+    """What is timed. Its sparse part is `products` products of `columns` columns."""
+
+    name: str
+    shape: str
+    columns: int
+    products: int = 1
+
+
+@dataclass
+class Row:
+    work: str
+    shape: str
+    graph: str
+    nodes: int
+    entries: int
+    dtype: str
+    ours: Timing
+    peers: dict[str, Timing]
+    edges_per_second: float
+    floor_share: float
+    preparation_seconds: float | None = None
+    skipped: dict[str, str] = field(default_factory=dict)  # contender: why
+
+    @property
+    def ratios(self) -> dict[str, float]:
+        """Each peer's time over ours."""
+        return {name: peer.seconds / self.ours.seconds for name, peer in self.peers.items()}
+
+    def as_dict(self) -> dict[str, Any]:
+        return {**asdict(self), "ratios": self.ratios}
+
+
+def measure(
+    work: Work, subject: Subject, settings: Settings, contenders: Iterable[Contender]
+) -> Row:
+    """Race ours, which comes first, against the rest."""
+    peers = race(contenders, subject.device, settings.budget)
+    ours = peers.pop(OURS)
+    floor_bytes = work.products * compulsory_bytes(subject, work.columns, settings.dtype)
+    return Row(
+        work.name,
+        work.shape,
+        subject.name,
+        subject.nodes,
+        subject.entries,
+        str(settings.dtype).removeprefix("torch."),
+        ours,
+        peers,
+        edges_per_second=work.products * subject.entries / ours.seconds,
+        floor_share=floor_bytes / copy_bandwidth(subject.device) / ours.seconds,
+    )
+
+
+def compulsory_bytes(subject: Subject, columns: int, dtype: torch.dtype) -> int:
+    """What one product must move: the matrix with 32-bit indices, X and Y, once each."""
+    matrix = subject.entries * (4 + max(4, dtype.itemsize)) + 4 * (subject.nodes + 1)
+    return matrix + 2 * subject.nodes * columns * dtype.itemsize
+
+
+def mean_ratios(rows: Iterable[Row]) -> dict[str, float]:
+    """The geometric mean of each peer's ratio, over the rows where it ran."""
+    ratios: dict[str, list[float]] = {}
+    for row in rows:
+        for name, ratio in row.ratios.items():
+            ratios.setdefault(name, []).append(ratio)
+    return {name: statistics.geometric_mean(values) for name, values in ratios.items()}

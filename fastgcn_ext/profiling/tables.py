@@ -1,0 +1,36 @@
+"""Rows of figures as cells of text, for a terminal or Markdown."""
+
+from collections.abc import Sequence
+
+from fastgcn_ext.profiling.rows import Row
+from fastgcn_ext.profiling.units import count, duration, ratio, size
+
+
+def header(peers: Sequence[str]) -> list[str]:
+    return ["work", "graph", "shape", "time", *peers, "edges/s", "of floor", "prepare", "peak"]
+
+
+def cells(row: Row, peers: Sequence[str]) -> list[str]:
+    return [
+        row.work,
+        row.graph,
+        row.shape,
+        duration(row.ours.seconds),
+        *(ratio(row.ratios.get(peer)) for peer in peers),
+        count(row.edges_per_second),
+        f"{row.floor_share:.0%}",
+        duration(row.preparation_seconds),
+        size(row.ours.peak_bytes),
+    ]
+
+
+def peers_of(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(peer for row in rows for peer in row.peers))
+
+
+def skips(rows: Sequence[Row]) -> list[str]:
+    return [
+        f"{who} skipped on {row.graph}, {row.work} {row.shape}: {why}"
+        for row in rows
+        for who, why in row.skipped.items()
+    ]

@@ -1,0 +1,149 @@
+"""The one timing harness: contenders are checked equal, then take turns, and medians count."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+from fastgcn_ext.profiling.agreement import Expected
+from fastgcn_ext.profiling.memory import peak_memory
+
+T = TypeVar("T")
+
+_SAMPLE_SECONDS = 0.004  # quick calls are repeated to fill a sample of this length
+_MOST_SAMPLES = 25
+_CLEARLY_SLOWER = 1.4
+_NEEDS_NO_WARMING = 1.0  # seconds: against a call this long, what is special to a first is noise
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One way to do the work. Of the variants that share a name, the fastest counts."""
+
+    name: str
+    call: Callable[[], Sequence[Tensor]]
+    variant: str = ""
+    threads: int | None = None
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float  # the median call
+    samples: int
+    variant: str
+    first_seconds: float  # the first call, with whatever it prepared
+    peak_bytes: int | None  # what the first call added
+
+
+@dataclass
+class _Entry:
+    contender: Contender
+    first_seconds: float
+    peak_bytes: int | None
+    trial_seconds: float = 0.0
+    samples: list[float] = field(default_factory=list)
+
+    def timing(self) -> Timing:
+        samples = self.samples if len(self.samples) >= 3 else [*self.samples, self.trial_seconds]
+        median, variant = statistics.median(samples), self.contender.variant
+        return Timing(median, len(samples), variant, self.first_seconds, self.peak_bytes)
+
+
+def timed(call: Callable[[], T], device: torch.device, repeats: int = 1) -> tuple[T, float]:
+    """What `call` returns and its mean wall time, with the device's queue drained around it."""
+    _synchronize(device)
+    start = time.perf_counter()
+    for _ in range(repeats - 1):
+        call()
+    result = call()
+    _synchronize(device)
+    return result, (time.perf_counter() - start) / repeats
+
+
+def race(contenders: Iterable[Contender], device: torch.device, budget: float) -> dict[str, Timing]:
+    """Time each name's fastest variant, sampling for about `budget` seconds in all.
+
+    Every result must match the first contender's. Given a generator, a variant that loses its
+    trial is freed before the next one is built.
+    """
+    entries = _qualify(contenders, device)
+    turns = []
+    for entry in entries:
+        count = _sample_count(entry, budget, len(entries), always=entry is entries[0])
+        turns += [((turn + 0.5) / count, entry) for turn in range(count)]
+    # Everybody's samples spread evenly over the race, so that drift in the machine hits all alike.
+    for _, entry in sorted(turns, key=lambda turn: turn[0]):
+        repeats = max(1, round(_SAMPLE_SECONDS / entry.trial_seconds))
+        with using_threads(entry.contender.threads):
+            entry.samples.append(timed(entry.contender.call, device, repeats)[1])
+
+    fastest: dict[str, Timing] = {}
+    for entry in entries:
+        name, timing = entry.contender.name, entry.timing()
+        if name not in fastest or timing.seconds < fastest[name].seconds:
+            fastest[name] = timing
+    return fastest
+
+
+@contextmanager
+def using_threads(count: int | None) -> Iterator[None]:
+    before = torch.get_num_threads()
+    if count in (None, before):
+        yield
+        return
+    torch.set_num_threads(count or before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
+
+
+def _qualify(contenders: Iterable[Contender], device: torch.device) -> list[_Entry]:
+    """Check each contender's first call, give it a trial, and drop clearly slower variants."""
+    entries: list[_Entry] = []
+    expected = None
+    for contender in contenders:
+        with using_threads(contender.threads):
+            with peak_memory(device) as peak:
+                results, seconds = timed(contender.call, device)
+            if expected is None:
+                expected = Expected(results)
+            else:
+                expected.check(results, f"{contender.name} {contender.variant}".strip())
+            del results
+            entry = _Entry(contender, seconds, peak.added)
+            is_warm = entries and seconds > _NEEDS_NO_WARMING
+            entry.trial_seconds = seconds if is_warm else _trial(contender, device)
+        entries.append(entry)
+        best = min(e.trial_seconds for e in entries if e.contender.name == contender.name)
+        entries = [
+            e
+            for e in entries
+            if e.contender.name != contender.name or e.trial_seconds <= _CLEARLY_SLOWER * best
+        ]
+        del contender, entry
+    return entries
+
+
+def _trial(contender: Contender, device: torch.device) -> float:
+    """The best of a few calls, or one call if it is slow."""
+    times = [timed(contender.call, device)[1]]
+    while sum(times) < 10 * _SAMPLE_SECONDS and len(times) < 20:
+        times.append(timed(contender.call, device)[1])
+    return min(times)
+
+
+def _sample_count(entry: _Entry, budget: float, field_size: int, always: bool) -> int:
+    cost = max(entry.trial_seconds, _SAMPLE_SECONDS)
+    fewest = 3 if always or cost < budget / 4 else 1 if cost < budget else 0
+    return max(fewest, min(_MOST_SAMPLES, int(budget / field_size / cost)))
+
+
+def _synchronize(device: torch.device) -> None:
+    if device.type != "cpu":
+        torch.accelerator.synchronize(device)
