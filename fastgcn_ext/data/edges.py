@@ -1,0 +1,61 @@
+"""The edges of a file or a data set, before they become a `Graph`."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import scipy.sparse
+
+
+@dataclass(frozen=True)
+class Edges:
+    source: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray | None
+    shape: tuple[int, int]  # the numbers of sources and of targets
+    node_ids: np.ndarray | None  # None if the shape is not square
+
+    @classmethod
+    def of_matrix(cls, matrix: scipy.sparse.coo_array) -> "Edges":
+        """An edge from u to v for each entry (u, v)."""
+        rows, columns = matrix.shape
+        node_ids = np.arange(rows) if rows == columns else None
+        return cls(matrix.row, matrix.col, matrix.data, matrix.shape, node_ids)
+
+    @classmethod
+    def simple(cls, source: np.ndarray, target: np.ndarray, nodes: int) -> "Edges":
+        """The undirected graph of these pairs, without loops, duplicates or weights."""
+        kept = source != target
+        edges = cls(source[kept], target[kept], None, (nodes, nodes), np.arange(nodes))
+        return replace(edges.undirected(), weight=None)
+
+    def to_matrix(self) -> scipy.sparse.coo_array:
+        weight = np.ones(len(self.source), np.float32) if self.weight is None else self.weight
+        return scipy.sparse.coo_array((weight, (self.source, self.target)), self.shape)
+
+    def mirrored(self, sign: int = 1) -> "Edges":
+        """With the reverse of every edge but the loops, for files that store one triangle."""
+        off_diagonal = self.source != self.target
+        weight = self.weight
+        return replace(
+            self,
+            source=np.concatenate([self.source, self.target[off_diagonal]]),
+            target=np.concatenate([self.target, self.source[off_diagonal]]),
+            weight=None
+            if weight is None
+            else np.concatenate([weight, sign * weight[off_diagonal]]),
+        )
+
+    def undirected(self) -> "Edges":
+        """With each pair joined both ways once, by the larger weight of its two directions."""
+        if self.shape[0] != self.shape[1]:
+            raise ValueError(f"a {self.shape[0]} x {self.shape[1]} matrix cannot be undirected")
+        matrix = self.to_matrix().tocsr()
+        if (matrix.data > 0).all():
+            both = matrix.maximum(matrix.T).tocoo()
+        else:
+            # Compare ranks, or an absent edge's zero would beat a negative weight.
+            levels, rank = np.unique(matrix.data, return_inverse=True)
+            matrix.data = rank + 1
+            both = matrix.maximum(matrix.T).tocoo()
+            both.data = levels[both.data - 1]
+        return replace(self, source=both.row, target=both.col, weight=both.data)

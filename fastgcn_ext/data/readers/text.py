@@ -1,0 +1,88 @@
+"""Text files as blocks of lines, which Arrow's kernels then parse in parallel."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import zlib
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fastgcn_ext.data.download import OnProgress
+
+BLOCK_CHARACTERS = 1 << 21
+DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+}
+
+Parsed = TypeVar("Parsed")
+
+
+@contextmanager
+def blaming(path: Path) -> Iterator[None]:
+    """Put the file's name in front of every complaint about its content."""
+    try:
+        yield
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path}: this is not UTF-8 text; save it as UTF-8") from error
+    except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
+        if getattr(error, "errno", None):  # the system's complaint, not a decompressor's
+            raise
+        raise ValueError(f"{path}: the file is damaged or cut short ({error})") from error
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from error
+
+
+@dataclass(frozen=True)
+class TextFile:
+    path: Path
+    on_progress: OnProgress | None = None
+
+    @property
+    def suffix(self) -> str:
+        """The file's extension in lower case, looking through that of a compressor."""
+        name = Path(self.path.name.lower())
+        return (name.with_suffix("") if name.suffix in DECOMPRESSORS else name).suffix
+
+    @contextmanager
+    def open(self) -> Iterator[tuple[io.TextIOWrapper, Callable[[], float]]]:
+        """The text, and a function that tells what share of the file has been read."""
+        if self.path.is_fifo():
+            raise ValueError("a pipe cannot be read twice; save it to a file first")
+        decompress = DECOMPRESSORS.get(self.path.suffix.lower(), lambda raw: raw)
+        with self.path.open("rb") as raw, io.TextIOWrapper(decompress(raw), "utf-8-sig") as text:
+            size = max(1, os.fstat(raw.fileno()).st_size)
+            yield text, lambda: raw.tell() / size
+
+    def numbered_lines(self) -> Iterator[tuple[int, str]]:
+        """Lines with their numbers, for a look at the top of the file."""
+        with self.open() as (text, _):
+            for number, line in enumerate(text, start=1):
+                yield number, line.removesuffix("\n")
+
+    def map_blocks(self, parse: Callable[[pa.Array, int], Parsed]) -> list[Parsed]:
+        """`parse(lines, number of the first line)` for each block of the file, in order."""
+        parsed: list[Parsed] = []
+        pending: deque[Future[Parsed]] = deque()
+        first_line = 1
+        with self.open() as (text, share_read), ThreadPoolExecutor(pa.cpu_count()) as pool:
+            while block := text.read(BLOCK_CHARACTERS) + text.readline():
+                lines = pc.split_pattern(block.removesuffix("\n"), "\n").values
+                pending.append(pool.submit(parse, lines, first_line))
+                first_line += len(lines)
+                if len(pending) > 2 * pa.cpu_count():  # bounds the text that is held in memory
+                    parsed.append(pending.popleft().result())
+                if self.on_progress:
+                    self.on_progress(share_read())
+            return parsed + [future.result() for future in pending]
