@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable
-from typing import TypeAlias
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +13,9 @@ NUMBER = r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?"
 SPREADSHEET_ERROR = r"#(N/A|[A-Z/0]+[!?])"
 MISSING = rf"(?i:|-|\?|n/?a|<na>|nan|null|none|{SPREADSHEET_ERROR})"
 _FINITE_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_CELLS_WORTH_A_THREAD = 1 << 18
 
+Result = TypeVar("Result")
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 LineOf = Callable[[int], int]
 """Gives the number of the line on which the cell at an index stands."""
@@ -58,13 +61,14 @@ def to_numbers(cells: Cells, what: str, line_of: LineOf) -> np.ndarray:
     """Finite float64 values, written with a decimal point or a decimal comma."""
     if cells.type == pa.int64():
         return np.asarray(cells).astype(np.float64)
-    plain = _without_decimal_commas(cells, what, line_of)
+    complaint = f"is not a finite number, as {what} must be"
     try:
-        values = np.asarray(plain.cast(pa.float64()))
-        good = np.isfinite(values)
+        values = _to_floats(cells)
     except pa.ArrowInvalid:
-        good = matches(plain, _FINITE_NUMBER)
-    require(good, cells, f"is not a finite number, as {what} must be", line_of)
+        plain = _without_decimal_commas(cells, what, line_of)
+        require(matches(plain, _FINITE_NUMBER), cells, complaint, line_of)
+        values = _to_floats(plain)
+    require(np.isfinite(values), cells, complaint, line_of)
     return values
 
 
@@ -87,6 +91,19 @@ def require(good: np.ndarray, cells: Cells, complaint: str, line_of: LineOf) -> 
         cell = str(cells[index].as_py())
         shown = repr(cell[:60]) if cell else "an empty field"
         raise ValueError(f"line {line_of(index)}: {shown} {complaint}")
+
+
+def map_parts(function: Callable[[Cells], Result], cells: Cells) -> list[Result]:
+    """`function` of consecutive parts of the cells, on all cores if there are many cells."""
+    size = max(_CELLS_WORTH_A_THREAD, -(-len(cells) // pa.cpu_count()))
+    if len(cells) <= size:
+        return [function(cells)]
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        return list(pool.map(function, (cells[i : i + size] for i in range(0, len(cells), size))))
+
+
+def _to_floats(cells: Cells) -> np.ndarray:
+    return np.concatenate(map_parts(lambda part: np.asarray(part.cast(pa.float64())), cells))
 
 
 def _without_decimal_commas(cells: Cells, what: str, line_of: LineOf) -> Cells:

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastgcn_ext.data.readers.cells import MISSING, SPREADSHEET_ERROR, matches
+from fastgcn_ext.data.readers.cells import MISSING, SPREADSHEET_ERROR, map_parts, matches
 
 _INTEGER = r"[+-]?\d+"
 _WHOLE_LOOKING = r"[+-]?\d+(\.0*|(\.\d*)?[eE]\+?\d\d?)?"
@@ -87,10 +87,10 @@ def _compact_integers(columns: Sequence[pa.ChunkedArray]) -> tuple[list[np.ndarr
 def _encode(columns: Sequence[pa.ChunkedArray]) -> tuple[list[np.ndarray], pa.Array]:
     """Each column as indices into the distinct values of all columns, and those values."""
     whole = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
-    chunks = whole.dictionary_encode().chunks
-    codes = np.concatenate([chunk.indices for chunk in chunks])
+    parts = map_parts(lambda part: part.dictionary_encode().combine_chunks(), whole)
+    merged = pa.chunked_array(parts).combine_chunks()
     ends = np.cumsum([len(column) for column in columns])
-    return np.split(codes, ends[:-1]), chunks[-1].dictionary
+    return np.split(np.asarray(merged.indices), ends[:-1]), merged.dictionary
 
 
 def _rank_numbers(names: pa.Array) -> tuple[np.ndarray, np.ndarray] | None:
