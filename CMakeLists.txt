@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.24)
+project(fastgcn_ext LANGUAGES CXX)
+
+option(FASTGCN_CUDA "Build the CUDA kernels if nvcc is found" ON)
+option(FASTGCN_PYTHON "Build the Python modules" ON)
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+if(FASTGCN_PYTHON)
+  find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+  find_package(pybind11 CONFIG REQUIRED)
+endif()
+
+# The Python module fastgcn_ext._<backend>, on the library fastgcn_<backend>.
+function(fastgcn_add_module backend)
+  if(FASTGCN_PYTHON)
+    pybind11_add_module(_${backend} NO_EXTRAS ${PROJECT_SOURCE_DIR}/csrc/bindings/${backend}.cpp)
+    target_link_libraries(_${backend} PRIVATE fastgcn_${backend})
+    set_target_properties(_${backend} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+    install(TARGETS _${backend} DESTINATION fastgcn_ext)
+  endif()
+endfunction()
+
+add_subdirectory(csrc/cpu)

@@ -1,0 +1,82 @@
+#include <optional>
+
+#include "bindings/tuples.h"
+#include "cpu/api.h"
+
+namespace fastgcn::bindings {
+namespace {
+
+using TapsTuple = std::tuple<DenseTuple, int64_t, Address, int64_t, int64_t, Address, bool,
+                             DenseTuple, int64_t, Address, Address>;
+using IntegersTuple = std::tuple<Address, int64_t, int>;
+
+cpu::Taps to_taps(const TapsTuple& fields) {
+  const auto& [out, out_width, weight, down, across, bias, accumulate, against, against_width, gram,
+               totals] = fields;
+  return {to_dense(out), out_width,         pointer(weight), {down, across}, pointer(bias),
+          accumulate,    to_dense(against), against_width,   pointer(gram),  pointer(totals)};
+}
+
+cpu::Integers to_integers(const IntegersTuple& fields) {
+  const auto& [data, stride, bytes] = fields;
+  return {pointer(data), stride, bytes};
+}
+
+void product(const Csr& a, const ProductTuple& fields, int threads) {
+  cpu::product(to_product(a, fields), {}, threads);
+}
+
+void tapped_product(const Csr& a, const ProductTuple& fields, const TapsTuple& taps, int threads) {
+  cpu::product(to_product(a, fields), to_taps(taps), threads);
+}
+
+void tap(int32_t rows, int dtype, int64_t batch, int64_t width, const DenseTuple& x,
+         const TapsTuple& taps, int threads) {
+  Product identity;
+  identity.a.rows = rows;
+  identity.dtype = Dtype(dtype);
+  identity.batch = batch;
+  identity.width = width;
+  identity.x = to_dense(x);
+  cpu::product(identity, to_taps(taps), threads);
+}
+
+void edge_dot(const EdgeDotTuple& fields, int threads) {
+  cpu::edge_dot(to_edge_dot(fields), threads);
+}
+
+std::pair<bool, int32_t> sort_entries(int32_t row_count, int32_t entries, Address rows,
+                                      Address columns, Address offsets, Address sorted_columns,
+                                      Address permutation, int threads) {
+  const auto indices = pointer<int32_t>;
+  const auto outcome =
+      cpu::sort_entries({row_count, entries, indices(rows), indices(columns), indices(offsets),
+                         indices(sorted_columns), indices(permutation)},
+                        threads);
+  return {outcome.was_sorted, outcome.longest_row};
+}
+
+bool equal(const IntegersTuple& a, const IntegersTuple& b, int64_t count, int threads) {
+  return cpu::equal(to_integers(a), to_integers(b), count, threads);
+}
+
+void advise_huge_pages(Address data, size_t bytes) { cpu::advise_huge_pages(pointer(data), bytes); }
+
+}  // namespace
+
+PYBIND11_MODULE(_cpu, module) {
+  const py::call_guard<py::gil_scoped_release> without_gil;
+  bind_csr(module);
+  module.def("product", product, without_gil);
+  module.def("tapped_product", tapped_product, without_gil);
+  module.def("tap", tap, without_gil);
+  module.def("edge_dot", edge_dot, without_gil);
+  module.def("sort_entries", sort_entries, without_gil);
+  module.def("equal", equal, without_gil);
+  module.def("advise_huge_pages", advise_huge_pages);
+  module.def("instruction_sets", cpu::instruction_sets);
+  module.def("instruction_set", cpu::instruction_set);
+  module.def("use_instruction_set", cpu::use_instruction_set);
+}
+
+}  // namespace fastgcn::bindings

@@ -1,0 +1,26 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+
+add_library(fastgcn_cpu STATIC dispatch.cpp equal.cpp huge_pages.cpp sort_entries.cpp)
+target_include_directories(fastgcn_cpu PUBLIC ..)
+target_link_libraries(fastgcn_cpu PUBLIC OpenMP::OpenMP_CXX)
+target_compile_options(fastgcn_cpu PRIVATE -Wall -Wextra)
+
+# Add instruction sets from oldest to newest. The linker keeps the first copy of an inline function
+# that they share, and that copy must run wherever any of its callers does.
+function(add_instruction_set name)
+  add_library(fastgcn_${name} OBJECT kernels.cpp)
+  target_include_directories(fastgcn_${name} PRIVATE ..)
+  target_link_libraries(fastgcn_${name} PRIVATE OpenMP::OpenMP_CXX)
+  target_compile_definitions(fastgcn_${name} PRIVATE FASTGCN_ISA=${name} FASTGCN_ISA_NAME="${name}")
+  target_compile_options(fastgcn_${name} PRIVATE -Wall -Wextra -O2 -ffp-contract=fast ${ARGN})
+  target_sources(fastgcn_cpu PRIVATE $<TARGET_OBJECTS:fastgcn_${name}>)
+endfunction()
+
+add_instruction_set(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mf16c)
+  add_instruction_set(avx2 ${avx2})
+  add_instruction_set(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl)
+endif()
+
+fastgcn_add_module(cpu)

@@ -1,0 +1,70 @@
+// The CPU back end. No result depends on `threads`.
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "arguments.h"
+
+namespace fastgcn::cpu {
+
+// Dense work on each tile of a product's result Y while that tile is still in cache.
+struct Taps {
+  // out = Y @ weight + bias, added to out's contents if `accumulate`.
+  Dense out;
+  int64_t out_width = 0;
+  const void* weight = nullptr;
+  int64_t weight_strides[2] = {};
+  const void* bias = nullptr;
+  bool accumulate = false;
+
+  // gram = against^T @ Y, as [against_width, width] accumulators.
+  Dense against;
+  int64_t against_width = 0;
+  void* gram = nullptr;
+
+  // totals = the column sums of X, as accumulators. The matrix must be square.
+  void* totals = nullptr;
+
+  bool any() const { return out || gram || totals; }
+};
+
+// With taps, Y need not be stored. A matrix without offsets is the identity: the taps see X.
+void product(const Product& product, const Taps& taps, int threads);
+
+void edge_dot(const EdgeDot& dot, int threads);
+
+// A stable sort of the entries by row.
+struct EntrySort {
+  int32_t row_count = 0;
+  int32_t entries = 0;
+  const int32_t* rows = nullptr;
+  const int32_t* columns = nullptr;
+  int32_t* offsets = nullptr;         // [row_count + 1]
+  int32_t* sorted_columns = nullptr;  // [entries]
+  int32_t* permutation = nullptr;     // [entries]: where each sorted entry came from
+};
+struct SortOutcome {
+  bool was_sorted;  // if so, only the offsets were written
+  int32_t longest_row;
+};
+SortOutcome sort_entries(const EntrySort& sort, int threads);
+
+// A strided vector of 4-byte or 8-byte integers.
+struct Integers {
+  const void* data;
+  int64_t stride;
+  int bytes;
+};
+bool equal(Integers a, Integers b, int64_t count, int threads);
+
+// Asks for huge pages under memory that is about to be written for the first time.
+void advise_huge_pages(void* data, size_t bytes);
+
+// The instruction sets that this machine runs, slowest first. The last is the default.
+std::vector<std::string> instruction_sets();
+std::string instruction_set();
+void use_instruction_set(const std::string& name);
+
+}  // namespace fastgcn::cpu

@@ -1,0 +1,92 @@
+// The product's driver: splits the rows into tasks of equal cost, and each task into tiles.
+#pragma once
+
+#include <optional>
+
+#include "cpu/dense_tiles.h"
+#include "cpu/sparse_rows.h"
+
+namespace fastgcn::cpu::FASTGCN_ISA {
+
+// Lays the batch's rows end to end and cuts them by cost, counted in entries.
+class Schedule {
+ public:
+  Schedule(const Product& p, const Taps& taps) : a_(p.a) {
+    // A dense multiply-add runs about four times as fast as a sparse one.
+    row_cost_ = tuning::kRowCost + (taps.out_width + taps.against_width) / 4;
+    sample_cost_ = cost_before(a_.rows);
+    total_cost_ = p.batch * sample_cost_;
+    int64_t tasks = total_cost_ * tuning::charged_width(p.width) / tuning::kTaskWork;
+    // Each task keeps a partial gram, which must stay small beside the rows that it covers.
+    if (taps.gram) tasks = std::min(tasks, p.batch * a_.rows / 512);
+    tasks_ = std::clamp<int64_t>(tasks, 1, tuning::kMostTasks);
+  }
+
+  int64_t tasks() const { return tasks_; }
+
+  // Calls `body` with each span of at most `tile_rows` rows in the task.
+  template <class Body>
+  void for_tiles(int64_t task, int64_t tile_rows, Body&& body) const {
+    const int64_t from = total_cost_ * task / tasks_, to = total_cost_ * (task + 1) / tasks_;
+    if (from == to) return;
+    for (int64_t sample = from / sample_cost_; sample * sample_cost_ < to; ++sample) {
+      const int64_t end = position_at(to - sample * sample_cost_);
+      for (int64_t at = position_at(from - sample * sample_cost_); at < end; at += tile_rows) {
+        body(Span{sample, int32_t(at), int32_t(std::min(at + tile_rows, end))});
+      }
+    }
+  }
+
+ private:
+  int64_t cost_before(int64_t position) const {
+    return position * row_cost_ + (a_.offsets ? a_.offsets[position] : 0);
+  }
+
+  int64_t position_at(int64_t cost) const {
+    int64_t low = 0, high = a_.rows;
+    while (low < high) {
+      const int64_t middle = (low + high) / 2;
+      if (cost_before(middle) < cost) {
+        low = middle + 1;
+      } else {
+        high = middle;
+      }
+    }
+    return low;
+  }
+
+  const Csr& a_;
+  int64_t row_cost_, sample_cost_, total_cost_, tasks_;
+};
+
+template <class T>
+void run_product(const Product& p, const Taps& taps, int threads) {
+  using Acc = Accumulator<T>;
+  const int prefetch = tuning::prefetch_distance(p.a.cols, p.width * sizeof(T));
+  const int64_t widest = std::max<int64_t>({p.width, taps.against_width, 1});
+  const int64_t tile_rows = tuning::tile_rows(widest * sizeof(Acc));
+  const Schedule schedule(p, taps);
+  std::optional<TapRunner<T>> runner;
+  if (taps.any()) runner.emplace(p, taps, tile_rows, schedule.tasks(), threads);
+
+  const int32_t pieces = p.a.hubs.pieces;
+  parallel_for(p.batch * pieces, threads, [&](int64_t task, int) {
+    for_panels<T>(p, prefetch, [&](auto panel) { panel.piece(p, task / pieces, task % pieces); });
+  });
+
+  parallel_for(schedule.tasks(), threads, [&](int64_t task, int thread) {
+    const Tile<Acc> tile = runner ? runner->tile(thread) : Tile<Acc>{};
+    if (runner) runner->begin_task(task, thread);
+    schedule.for_tiles(task, tile_rows, [&](Span span) {
+      if (p.a.offsets) {
+        for_panels<T>(p, prefetch, [&](auto panel) { panel.rows(p, span, tile); });
+      } else if (taps.out || taps.gram) {
+        runner->gather(p.x, p.width, span, tile);
+      }
+      if (runner) runner->run(span, task, thread);
+    });
+  });
+  if (runner) runner->finish(threads);
+}
+
+}  // namespace fastgcn::cpu::FASTGCN_ISA
