@@ -1,0 +1,84 @@
+"""Which of torch's modes a call runs under. The package's use of torch's private API is here."""
+
+import functools
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar
+
+import torch
+from torch import Tensor
+from torch.autograd import forward_ad
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+_PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+
+profiled = torch._C._profiler._RecordFunctionFast
+below_autograd = torch._C._AutoDispatchBelowAutograd
+
+
+def is_plain(*tensors: Tensor | None) -> bool:
+    """Whether nothing traces or transforms this call, so that kernels may be called directly."""
+    if (
+        torch.compiler.is_compiling()
+        or torch._C._are_functorch_transforms_active()
+        or forward_ad._current_level >= 0
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._is_tracing()
+    ):
+        return False
+    for tensor in tensors:
+        if tensor is not None and (
+            type(tensor) not in _PLAIN_TYPES
+            or not torch._C._has_storage(tensor)
+            or tensor.is_meta
+            or tensor._is_zerotensor()
+        ):
+            return False
+    return True
+
+
+def needs_grad(*tensors: Tensor | None) -> bool:
+    if torch.is_grad_enabled():
+        for tensor in tensors:
+            if tensor is not None and tensor.requires_grad:
+                return True
+    return False
+
+
+def may_need_derivative(*tensors: Tensor | None) -> bool:
+    return forward_ad._current_level >= 0 or needs_grad(*tensors)
+
+
+def autocast_dtype(device: torch.device) -> torch.dtype | None:
+    if torch._C._is_any_autocast_enabled() and torch.is_autocast_enabled(device.type):
+        return torch.get_autocast_dtype(device.type)
+    return None
+
+
+def is_capturing(device: torch.device) -> bool:
+    """Whether work on the device is being recorded into a CUDA graph."""
+    return device.type == "cuda" and torch.cuda.is_current_stream_capturing()
+
+
+def has_hooks(module: torch.nn.Module) -> bool:
+    return bool(
+        module._forward_hooks
+        or module._forward_pre_hooks
+        or module._backward_hooks
+        or module._backward_pre_hooks
+        or torch.nn.modules.module._has_any_global_hook()
+    )
+
+
+def lasting(make: Callable[P, T]) -> Callable[P, T]:
+    """Runs `make` outside inference mode, so that later training may save its tensors."""
+
+    @functools.wraps(make)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
+        if torch.compiler.is_compiling() or not torch.is_inference_mode_enabled():
+            return make(*args, **kwargs)
+        with torch.inference_mode(False), torch.no_grad():
+            return make(*args, **kwargs)
+
+    return wrapper

@@ -1,0 +1,118 @@
+"""Products, polynomial filters and convolutions on a prepared graph.
+
+All are differentiable in every tensor, the graph's values included, and return x's dtype.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from fastgcn_ext import _checks, _native
+from fastgcn_ext._native import Terms
+from fastgcn_ext.graph import Graph
+from fastgcn_ext.graph.lookup import graph_of_sparse
+from fastgcn_ext.ops.basis import basis
+from fastgcn_ext.ops.cheb_conv import ChebConv, side_by_side, sum_projections
+from fastgcn_ext.ops.cheb_filter import ChebFilter
+from fastgcn_ext.ops.gcn_conv import GcnConv
+from fastgcn_ext.ops.operator import Operator
+from fastgcn_ext.ops.recurrence import FAMILIES, Polynomials
+
+
+def spmm(a: Operator, x: Tensor) -> Tensor:
+    """a @ x, for x of shape [N] or [..., N, F]."""
+    _check_operator("a", a)
+    if _is_vector(x):
+        return spmm(a, x.unsqueeze(1)).squeeze(1)
+    return a.product(x, Terms())
+
+
+def cheb_basis(l: Operator, x: Tensor, K: int, *, polynomials: str = "chebyshev") -> Tensor:
+    """T_0(l) x, ..., T_(K-1)(l) x, stacked along a new first dimension.
+
+    `polynomials` may also be "second-kind" or "monomial".
+    """
+    if _is_vector(x):
+        return cheb_basis(l, x.unsqueeze(1), K, polynomials=polynomials).squeeze(-1)
+    _check_signal("l", l, x)
+    return basis(l, x, _checks.checked_count("K", K, 1), _family(polynomials))
+
+
+def cheb_filter(
+    l: Operator, x: Tensor, coefficients: Any, *, polynomials: str = "chebyshev"
+) -> Tensor:
+    """The sum of coefficients[k] T_k(l) x. Coefficients [M, K] give M results, stacked first."""
+    if _is_vector(x):
+        return cheb_filter(l, x.unsqueeze(1), coefficients, polynomials=polynomials).squeeze(-1)
+    _check_signal("l", l, x)
+    dtype = _native.accumulator(x.dtype)
+    if not isinstance(coefficients, Tensor):
+        coefficients = torch.tensor(coefficients, dtype=dtype, device=x.device)
+    _checks.check_floats("coefficients", coefficients, x.device)
+    if coefficients.dim() not in (1, 2) or coefficients.size(-1) == 0:
+        shape = list(coefficients.shape)
+        raise ValueError(f"coefficients must have shape [K] or [M, K] with K > 0, not {shape}")
+    return ChebFilter(l, _family(polynomials))(x, coefficients.to(dtype))
+
+
+def gcn_conv(a: Operator, x: Tensor | Graph, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """a @ x @ weight + bias, for a weight [F_in, F_out]. x may be sparse."""
+    x, weight, bias = _conv_operands("a", a, x, weight, bias, ("F_in", "F_out"))
+    if isinstance(x, Graph):
+        return a.product(x @ weight, Terms(bias=bias))
+    return GcnConv(a)(x, weight, bias)
+
+
+def cheb_conv(l: Operator, x: Tensor | Graph, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    """The sum of T_k(l) x weight[k], plus bias, for a weight [K, F_in, F_out]. x may be sparse."""
+    x, weight, bias = _conv_operands("l", l, x, weight, bias, ("K", "F_in", "F_out"))
+    count = _checks.checked_count("K, the first size of weight,", weight.size(0), 1)
+    if isinstance(x, Graph):
+        return sum_projections(l, x @ side_by_side(weight), count, bias)
+    return ChebConv(l)(x, weight, bias)
+
+
+def _is_vector(x: Any) -> bool:
+    return isinstance(x, Tensor) and x.dim() == 1
+
+
+def _family(polynomials: str) -> Polynomials:
+    if polynomials not in FAMILIES:
+        raise ValueError(f"polynomials must be one of {list(FAMILIES)}, not {polynomials!r}")
+    return FAMILIES[polynomials]
+
+
+def _check_operator(name: str, a: Any) -> None:
+    if not isinstance(a, Operator):
+        raise TypeError(f"{name} must be a Graph, not {type(a).__name__}")
+
+
+def _check_signal(name: str, a: Operator, x: Any, may_be_sparse: bool = False) -> None:
+    _check_operator(name, a)
+    shape = a.shape
+    _checks.check_square(name, shape)
+    if not (may_be_sparse and isinstance(x, Graph)):
+        _checks.check_features("x", x, shape[1], a.device)
+    elif x.shape[0] != shape[1]:
+        raise ValueError(f"x must have {shape[1]} rows to fit the graph, not {x.shape[0]}")
+
+
+def _conv_operands(
+    name: str, a: Operator, x: Any, weight: Tensor, bias: Tensor | None, sizes: tuple[str, ...]
+) -> tuple[Tensor | Graph, Tensor, Tensor | None]:
+    if isinstance(x, Tensor) and x.layout is not torch.strided:
+        x = graph_of_sparse(x)
+    _check_signal(name, a, x, may_be_sparse=True)
+    device = a.device
+    _checks.check_floats("weight", weight, device)
+    if weight.dim() != len(sizes):
+        raise ValueError(f"weight must have shape [{', '.join(sizes)}], not {list(weight.shape)}")
+    if weight.size(-2) != x.shape[-1]:
+        raise ValueError(f"x has {x.shape[-1]} features, but weight takes {weight.size(-2)}")
+    dtype = weight.dtype if isinstance(x, Graph) else x.dtype
+    if bias is not None:
+        _checks.check_floats("bias", bias, device)
+        _checks.check_shape("bias", bias, (weight.size(-1),))
+        bias = bias.to(dtype).contiguous().resolve_neg()
+    return x, weight.to(dtype).resolve_neg(), bias

@@ -1,0 +1,113 @@
+"""Edge lists and values out of other libraries' sparse matrices, and back."""
+
+from typing import Any, NamedTuple, overload
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fastgcn_ext import _checks
+from fastgcn_ext._modes import is_plain, lasting
+from fastgcn_ext._native import DTYPE_CODES, accumulator
+
+
+class Entries(NamedTuple):
+    """A matrix as a pattern's unchecked edges and shape, read as it is or transposed."""
+
+    edges: Tensor
+    values: Tensor | None
+    shape: tuple[int, int]
+    transposed: bool
+    owner: Tensor  # a tensor that lives as long as the matrix does
+
+
+def edge_values(name: str, values: Any, edges: Tensor) -> Tensor | None:
+    """One floating value for each edge, as a vector."""
+    if values is None:
+        return None
+    _checks.check_tensor(name, values)
+    _checks.check_device(name, values, edges.device)
+    if values.is_complex():
+        raise TypeError(f"{name} must be real, not {values.dtype}")
+    if values.dim() == 2 and values.size(1) == 1:
+        values = values.squeeze(1)
+    _checks.check_shape(name, values, (edges.size(1),))
+    return values if values.dtype in DTYPE_CODES else values.float()
+
+
+@overload
+def own(values: Tensor) -> Tensor: ...
+@overload
+def own(values: None) -> None: ...
+def own(values: Tensor | None) -> Tensor | None:
+    """A private copy of fixed values; learnable ones are shared with whoever updates them."""
+    if values is None or values.requires_grad or not is_plain(values):
+        return values
+    return _copy(values)
+
+
+@lasting
+def _copy(values: Tensor) -> Tensor:
+    return values.clone(memory_format=torch.contiguous_format)
+
+
+def sparse_entries(matrix: Any) -> Entries:
+    if not isinstance(matrix, Tensor):
+        return _scipy_entries(matrix)
+    if matrix.layout not in (torch.sparse_coo, torch.sparse_csr, torch.sparse_csc):
+        raise TypeError(f"a sparse matrix must be COO, CSR or CSC, not {matrix.layout}")
+    if matrix.dim() != 2 or matrix.sparse_dim() != 2:
+        raise ValueError(f"a sparse matrix must have two dimensions, not {list(matrix.shape)}")
+    rows, columns = matrix.shape
+    if matrix.layout is torch.sparse_coo:
+        if matrix.requires_grad:  # only a coalesced tensor's values are differentiable
+            matrix = matrix.coalesce()
+        edges = owner = matrix._indices()
+        values = matrix.values() if matrix.requires_grad else matrix._values()
+    else:
+        by_row = matrix.layout is torch.sparse_csr
+        offsets = matrix.crow_indices() if by_row else matrix.ccol_indices()
+        owner = matrix.col_indices() if by_row else matrix.row_indices()
+        edges, values = _expand(offsets, owner, rows if by_row else columns), matrix.values()
+    checked = edge_values("a sparse matrix's values", values, edges)
+    if matrix.layout is torch.sparse_csc:
+        return Entries(edges, checked, (rows, columns), False, owner)
+    return Entries(edges, checked, (columns, rows), True, owner)
+
+
+def _expand(offsets: Tensor, indices: Tensor, lines: int) -> Tensor:
+    if (
+        offsets.shape != (lines + 1,)
+        or offsets[0] != 0
+        or offsets[-1] != len(indices)
+        or (offsets.diff() < 0).any()
+    ):
+        raise ValueError(
+            f"a compressed sparse matrix needs {lines + 1} offsets that rise from 0 to its "
+            f"{len(indices)} entries"
+        )
+    narrow = indices.dtype is torch.int32
+    return torch._convert_indices_from_csr_to_coo(offsets, indices, out_int32=narrow)
+
+
+def _scipy_entries(matrix: Any) -> Entries:
+    import scipy.sparse
+
+    if not scipy.sparse.issparse(matrix):
+        raise TypeError(f"expected a torch or SciPy sparse matrix, not {type(matrix).__name__}")
+    if matrix.ndim != 2:
+        raise ValueError(f"a sparse matrix must have two dimensions, not {list(matrix.shape)}")
+    if hasattr(matrix, "check_format"):
+        matrix.check_format()
+    coo = matrix.tocoo()
+    edges = torch.from_numpy(np.stack([coo.col, coo.row]))
+    values = edge_values("a sparse matrix's values", torch.tensor(coo.data), edges)
+    return Entries(edges, values, (int(coo.shape[0]), int(coo.shape[1])), False, edges)
+
+
+def to_scipy(edge_index: Tensor, values: Tensor, shape: tuple[int, int]) -> Any:
+    import scipy.sparse
+
+    sources, targets = edge_index.int().numpy(force=True)
+    data = values.to(accumulator(values.dtype)).numpy(force=True)
+    return scipy.sparse.csr_array((data, (targets, sources)), shape=shape)

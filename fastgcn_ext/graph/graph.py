@@ -1,0 +1,280 @@
+"""The prepared graph."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from fastgcn_ext import _checks
+from fastgcn_ext._modes import is_plain, lasting, needs_grad
+from fastgcn_ext._native import Terms, accumulator
+from fastgcn_ext.graph import conversion
+from fastgcn_ext.graph.adjacency import Adjacency
+from fastgcn_ext.ops.edge_dot import dot_pattern, edge_dot
+from fastgcn_ext.ops.guards import make_pattern
+from fastgcn_ext.ops.operator import FixedProduct
+from fastgcn_ext.ops.product import product
+from fastgcn_ext.structure.matrix import Matrix
+from fastgcn_ext.structure.pattern import Pattern, check_edge_index
+
+T = TypeVar("T")
+
+FORMAT = 1
+_MOST_REMEMBERED = 8
+
+
+class Graph(Adjacency):
+    """A sparse matrix A[target, source], checked once and prepared for products on first use.
+
+    A graph copies its indices, and its values unless they require a gradient: those it reads anew
+    on every call. Duplicate entries are stored as given and act as their sum.
+    """
+
+    node_ids: np.ndarray | None = None
+    """Each node's id in the file that the graph was read from."""
+
+    def __init__(
+        self,
+        pattern: Pattern,
+        values: Tensor | None,
+        diagonal: Tensor | None = None,
+        transposed: bool = False,
+    ) -> None:
+        """Takes over `values`. Use `from_edge_index` or `from_sparse` to build a graph."""
+        self._pattern = pattern
+        self._values = values
+        self._diagonal = diagonal
+        self._transposed = transposed
+        self._is_fixed = is_plain(pattern.edges, values, diagonal) and not any(
+            tensor is not None and tensor.requires_grad for tensor in (values, diagonal)
+        )
+        self._memo: dict[Hashable, Any] = {}
+
+    @staticmethod
+    def from_edge_index(
+        edge_index: Tensor, edge_weight: Tensor | None = None, num_nodes: int | None = None
+    ) -> "Graph":
+        """The graph with an edge from each `edge_index[0]` to each `edge_index[1]`."""
+        check_edge_index(edge_index)
+        if num_nodes is None:
+            num_nodes = max(int(edge_index.max()) + 1, 0) if edge_index.numel() else 0
+        nodes = _checks.checked_count("num_nodes", num_nodes, 0)
+        values = conversion.own(conversion.edge_values("edge_weight", edge_weight, edge_index))
+        return Graph(make_pattern(edge_index, (nodes, nodes)), values)
+
+    @staticmethod
+    def from_sparse(matrix: Any) -> "Graph":
+        """A torch or SciPy sparse matrix, which may be rectangular, read as [target, source]."""
+        edges, values, shape, transposed, _ = conversion.sparse_entries(matrix)
+        return Graph(make_pattern(edges, shape), conversion.own(values), None, transposed)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        rows, columns = self._pattern.shape
+        return (columns, rows) if self._transposed else (rows, columns)
+
+    @property
+    def nnz(self) -> int:
+        """The number of stored entries."""
+        return self._pattern.edges.size(1) + (0 if self._diagonal is None else self.shape[0])
+
+    @property
+    def device(self) -> torch.device:
+        return self._pattern.edges.device
+
+    @property
+    def dtype(self) -> torch.dtype | None:
+        return None if self._values is None else self._values.dtype
+
+    @property
+    def edge_index(self) -> Tensor:
+        """A copy of the stored entries' sources and targets, in the order given."""
+        edges = self._pattern.edges
+        edges = (edges.flip(0) if self._transposed else edges).long()
+        if self._diagonal is None:
+            return edges
+        return torch.cat([edges, torch.arange(self.shape[0], device=self.device).expand(2, -1)], 1)
+
+    @property
+    def values(self) -> Tensor:
+        """A copy of the stored values, in the order of `edge_index`."""
+        values = self._edge_values()
+        return values.clone() if self._diagonal is None else torch.cat([values, self._diagonal])
+
+    def with_values(self, values: Tensor) -> "Graph":
+        """The same prepared pattern with other values, in the order of `edge_index`."""
+        _checks.check_floats("values", values, self.device)
+        _checks.check_shape("values", values, (self.nnz,))
+        values = conversion.own(values)
+        if self._diagonal is None:
+            return self._with(values)
+        count = self._pattern.edges.size(1)
+        return self._with(values[:count], values[count:])
+
+    def t(self) -> Self:
+        """The transpose, which shares all that has been prepared."""
+        other = type(self)(self._pattern, None, None, not self._transposed)
+        other._values, other._diagonal, other.node_ids = self._values, self._diagonal, self.node_ids
+        other._is_fixed, other._memo = self._is_fixed, self._memo
+        return other
+
+    @lasting
+    def to(self, device: torch.device | str | int) -> "Graph":
+        if isinstance(device, torch.dtype):
+            raise TypeError("Graph.to takes a device; a product has x's dtype whatever the graph's")
+        edges = self._pattern.edges.to(device)
+        if edges is self._pattern.edges:
+            return self
+        values, diagonal = (t if t is None else t.to(device) for t in self._tensors())
+        moved = Graph(Pattern(edges, self._pattern.shape), values, diagonal, self._transposed)
+        moved.node_ids = self.node_ids
+        return moved
+
+    def to_scipy(self) -> Any:
+        """A `scipy.sparse.csr_array` with duplicates summed."""
+        return conversion.to_scipy(self.edge_index, self.values, self.shape)
+
+    def __matmul__(self, x: Tensor) -> Tensor:
+        if isinstance(x, Tensor) and x.dim() == 1:
+            return self.product(x.unsqueeze(1), Terms()).squeeze(1)
+        return self.product(x, Terms())
+
+    def __repr__(self) -> str:
+        return f"Graph(shape={self.shape}, nnz={self.nnz}, device='{self.device}')"
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Copies, since sending a tensor to another process moves the memory that kernels point at.
+        values, diagonal = (conversion.own(tensor) for tensor in self._tensors())
+        ids = self.node_ids
+        return {
+            "format": FORMAT,
+            "edges": self._pattern.edges.clone(),
+            "shape": self._pattern.shape,
+            "values": values,
+            "diagonal": diagonal,
+            "transposed": self._transposed,
+            "node_ids": None if ids is None else (ids.tolist(), ids.dtype.str),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["format"] > FORMAT:
+            raise ValueError(f"this graph has format {state['format']}: upgrade fastgcn-ext")
+        edges, shape, diagonal = state["edges"], state["shape"], state["diagonal"]
+        check_edge_index(edges)
+        values = conversion.edge_values("values", state["values"], edges)
+        if diagonal is not None:
+            _checks.check_square("a graph with a diagonal", shape)
+            _checks.check_floats("diagonal", diagonal, edges.device)
+            _checks.check_shape("diagonal", diagonal, shape[:1])
+        values, diagonal = conversion.own(values), conversion.own(diagonal)
+        Graph.__init__(self, make_pattern(edges, shape), values, diagonal, state["transposed"])
+        if state["node_ids"] is not None:
+            self.node_ids = np.array(*state["node_ids"])
+
+    def product(self, x: Tensor, terms: Terms) -> Tensor:
+        rows, columns = self.shape
+        alpha, z, beta, w, bias, _ = terms
+        _checks.check_features("x", x, columns, self.device)
+        _checks.check_addends(rows, x, z, w, bias)
+        matrix = self.prepared(x.dtype) if is_plain(x, z, w, bias) else None
+        if matrix is None:
+            form = rows, self._transposed, self._diagonal
+            edges, values = self._pattern.edges, self._edge_values()
+            return product(edges, values, x, *form, alpha, z, beta, w, bias)
+        if needs_grad(x, z, w, bias):
+            return FixedProduct.apply(self, x, *terms)
+        return matrix.product(x, terms)
+
+    def prepared(self, dtype: torch.dtype) -> Matrix | None:
+        dtype = accumulator(dtype)
+        if self._is_fixed:
+            return self._remembered(dtype, lambda: self._prepare(dtype))
+        if needs_grad(*self._tensors()) or not is_plain(self._pattern.edges, *self._tensors()):
+            return None
+        return Matrix(self._pattern, self._transposed, self._edge_values(), self._diagonal, dtype)
+
+    def derived(self, key: Hashable, make: Callable[[], T]) -> T:
+        return self._remembered(key, make) if self._is_fixed and is_plain() else make()
+
+    def astype(self, dtype: torch.dtype) -> Self:
+        if self._values is None:
+            return self._with(self._edge_values(dtype))
+        if self._values.dtype is dtype:
+            return self
+        return self._with(*(t if t is None else t.to(dtype) for t in self._tensors()))
+
+    def row_sums(self) -> Tensor:
+        values = self._edge_values()
+        ones = values.new_ones((self.shape[1], 1), dtype=accumulator(values.dtype))
+        # Through a twin, so that this graph does not keep a matrix that it needs only once.
+        return self._with(*self._tensors()).product(ones, Terms()).squeeze(1)
+
+    def without_loops(self) -> Self:
+        if self._pattern.may_have_loops():
+            return self._with(self._edge_values().masked_fill(self._is_loop(), 0))
+        return self if self._diagonal is None else self._with(self._values)
+
+    def loop_weights(self, fill: float, keep_last: bool) -> Tensor:
+        values, nodes = self._edge_values(), self.shape[0]
+        if not self._pattern.may_have_loops():
+            return values.new_full((nodes,), fill) if self._diagonal is None else self._diagonal
+        is_loop, sources = self._is_loop(), self._pattern.edges[0].long()
+        numbers = torch.arange(1, len(sources) + 1, device=self.device)
+        last = numbers.new_zeros(nodes).scatter_reduce(0, sources, numbers * is_loop, "amax")
+        counted = last[sources] == numbers if keep_last else is_loop
+        sums = self._with(values.masked_fill(~counted, 0), self._diagonal).row_sums()
+        return sums.masked_fill(last == 0, fill) if self._diagonal is None else sums
+
+    def scaled(self, left: Tensor, right: Tensor, diagonal: Tensor | None) -> Self:
+        targets, sources = (right, left) if self._transposed else (left, right)
+        targets, sources = targets.unsqueeze(1), sources.unsqueeze(1)
+        if is_plain(self._pattern.edges, left, right) and not needs_grad(left, right):
+            factors = dot_pattern(self._pattern, targets, sources)
+        else:
+            factors = edge_dot(self._pattern.edges, targets, sources)
+        if self._diagonal is not None:
+            own = left * self._diagonal * right
+            diagonal = own if diagonal is None else own + diagonal
+        return self._with(self._edge_values() * factors, diagonal)
+
+    def largest_value(self) -> Tensor:
+        values = self.values
+        return values.max() if values.numel() else values.new_zeros(())
+
+    def _tensors(self) -> tuple[Tensor | None, Tensor | None]:
+        return self._values, self._diagonal
+
+    def _edge_values(self, dtype_of_ones: torch.dtype = torch.float32) -> Tensor:
+        if self._values is not None:
+            return self._values
+        edges = self._pattern.edges
+        return edges.new_ones(1, dtype=dtype_of_ones).expand(edges.size(1))
+
+    def _is_loop(self) -> Tensor:
+        return torch.eq(*self._pattern.edges.unbind())
+
+    def _with(self, values: Tensor | None, diagonal: Tensor | None = None) -> Self:
+        graph = type(self)(self._pattern, values, diagonal, self._transposed)
+        graph.node_ids = self.node_ids
+        return graph
+
+    def _prepare(self, dtype: torch.dtype) -> Matrix:
+        diagonal = self._diagonal
+        if diagonal is not None and not diagonal.any():  # as in most scaled Laplacians
+            diagonal = None
+        return Matrix(self._pattern, self._transposed, self._edge_values(), diagonal, dtype)
+
+    def _remembered(self, key: Hashable, make: Callable[[], T]) -> T:
+        key = (key, self._transposed)
+        found = self._memo.get(key)
+        if found is None:
+            found = lasting(make)()
+            for oldest in list(self._memo)[: 1 - _MOST_REMEMBERED]:
+                self._memo.pop(oldest, None)
+            self._memo[key] = found
+        return found
+
+
+torch.serialization.add_safe_globals([Graph])

@@ -1,0 +1,59 @@
+"""Checks that read tensor data, as ops, so that they also run in compiled and transformed code."""
+
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from fastgcn_ext._modes import is_capturing, is_plain
+from fastgcn_ext.ops import library
+from fastgcn_ext.structure.pattern import Pattern, check_edge_index, checked_copy
+
+
+def make_pattern(edge_index: Tensor, shape: tuple[int, int]) -> Pattern:
+    if is_plain(edge_index):
+        return Pattern(checked_copy(edge_index, shape), shape)
+    return Pattern(torch.ops.fastgcn.checked_edges(edge_index, *shape), shape)
+
+
+def check_degrees(degrees: Tensor, first_node: int = 0) -> Tensor:
+    """Where the degrees are zero. A negative one, which has no square root, is an error."""
+    check = _zero_degrees if is_plain(degrees) else torch.ops.fastgcn.zero_degrees
+    return check(degrees.detach(), first_node)
+
+
+def _checked_edges(edge_index: Tensor, rows: int, columns: int) -> Tensor:
+    check_edge_index(edge_index)
+    return checked_copy(edge_index, (rows, columns))
+
+
+def _zero_degrees(degrees: Tensor, first_node: int) -> Tensor:
+    if not is_capturing(degrees.device) and (degrees < 0).any():
+        place = tuple((degrees < 0).nonzero()[0].tolist())
+        raise ValueError(
+            f"node {first_node + place[-1]} has degree {float(degrees[place]):g}, and symmetric "
+            "normalisation needs its square root"
+        )
+    return (degrees == 0).contiguous()
+
+
+def _map_checked_edges(info: Any, dims: Any, *args: Any) -> tuple[Tensor, int]:
+    return library.map_samples(torch.ops.fastgcn.checked_edges, info.batch_size, dims, args)
+
+
+def _map_zero_degrees(info: Any, dims: Any, degrees: Tensor, first_node: int) -> tuple[Tensor, int]:
+    return torch.ops.fastgcn.zero_degrees(degrees.movedim(dims[0], 0), first_node), 0
+
+
+library.define(
+    "checked_edges(Tensor edge_index, SymInt rows, SymInt columns) -> Tensor",
+    _checked_edges,
+    lambda edge_index, rows, columns: edge_index.new_empty(edge_index.shape, dtype=torch.int32),
+)
+library.define(
+    "zero_degrees(Tensor degrees, SymInt first_node) -> Tensor",
+    _zero_degrees,
+    lambda degrees, first_node: degrees.new_empty(degrees.shape, dtype=torch.bool),
+)
+torch.library.register_vmap("fastgcn::checked_edges", _map_checked_edges, lib=library.LIBRARY)
+torch.library.register_vmap("fastgcn::zero_degrees", _map_zero_degrees, lib=library.LIBRARY)

@@ -1,0 +1,80 @@
+"""Two doors onto one computation: a fused autograd node, and a composition of the primitives."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from fastgcn_ext import _native
+from fastgcn_ext._modes import is_plain, needs_grad
+from fastgcn_ext.ops.operator import Operator
+from fastgcn_ext.structure.matrix import Matrix
+
+
+class Computation(ABC):
+    """A function of x and other tensors on a fixed operator.
+
+    Plain eager calls take `fused` and `gradients`, which reuse buffers and save little. Transforms,
+    tracing, learnable edge values and higher derivatives take `composed`.
+    """
+
+    def __init__(self, operator: Operator) -> None:
+        self.operator = operator
+        self.kept: Tensor | None = None  # what `fused` leaves for `gradients`, beside the inputs
+
+    def __call__(self, x: Tensor, *others: Tensor | None) -> Tensor:
+        matrix = self.operator.prepared(x.dtype) if is_plain(x, *others) else None
+        if matrix is None:
+            return self.composed(x, *others)
+        if needs_grad(x, *others):
+            return Fused.apply(self, matrix, x, *others)
+        return self.fused(matrix, (False,) * (1 + len(others)), _native.addressable(x), *others)
+
+    @abstractmethod
+    def composed(self, *inputs: Any, **_: Any) -> Tensor: ...
+
+    @abstractmethod
+    def fused(self, *matrix_needs_and_inputs: Any, **_: Any) -> Tensor: ...
+
+    @abstractmethod
+    def gradients(self, *grad_needs_kept_and_inputs: Any, **_: Any) -> tuple[Tensor | None, ...]:
+        """One for each input that `needs` one."""
+
+    def matrix(self, grad: Tensor, transposed: bool) -> Matrix:
+        matrix = (self.operator.t() if transposed else self.operator).prepared(grad.dtype)
+        assert matrix is not None
+        return matrix
+
+
+class Fused(torch.autograd.Function):
+    @staticmethod
+    def forward(
+        ctx: Any, computation: Computation, matrix: Matrix, x: Tensor, *rest: Any
+    ) -> Tensor:
+        out = computation.fused(matrix, ctx.needs_input_grad[2:], _native.addressable(x), *rest)
+        ctx.save_for_backward(computation.kept, x, *rest)
+        ctx.computation, computation.kept = computation, None
+        return out
+
+    @staticmethod
+    def backward(ctx: Any, grad: Tensor) -> Any:
+        kept, x, *rest = ctx.saved_tensors
+        needs = ctx.needs_input_grad[2:]
+        if torch.is_grad_enabled() or not is_plain(grad):
+            return None, None, *_composed_gradients(ctx.computation, grad, needs, [x, *rest])
+        grad, x = _native.addressable(grad), _native.addressable(x)
+        return None, None, *ctx.computation.gradients(grad, needs, kept, x, *rest)
+
+
+def _composed_gradients(
+    computation: Computation, grad: Tensor, needs: Any, inputs: list[Any]
+) -> list[Tensor | None]:
+    create_graph = torch.is_grad_enabled()
+    with torch.enable_grad():
+        # Aliases keep the derivatives partial when one input was computed from another.
+        inputs = [None if tensor is None else tensor.view_as(tensor) for tensor in inputs]
+        out = computation.composed(*inputs)
+    wanted = [tensor for tensor, needed in zip(inputs, needs, strict=True) if needed]
+    found = iter(torch.autograd.grad(out, wanted, grad, create_graph=create_graph))
+    return [next(found) if needed else None for needed in needs]
