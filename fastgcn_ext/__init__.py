@@ -28,7 +28,9 @@ __all__ = [
 
 # Loaded on first use, so that importing the package costs no more than importing torch.
 _LAZY_MODULES = ("data", "distributed", "models", "pyg", "spectral")
-_LAZY_FUNCTIONS: dict[str, str] = {}  # name: module
+_LAZY_FUNCTIONS = {  # name: module
+    "read_graph": "data.readers",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -4,15 +4,19 @@ A command imports what does its work inside its function, so that no command pay
 libraries. It reports a user's mistake by raising one of `USER_ERRORS`.
 """
 
+import re
+import warnings
 from collections.abc import Sequence
 
 import typer
 
 from fastgcn_ext.cli.info import info
+from fastgcn_ext.cli.train import train
 
 USER_ERRORS = (ValueError, OSError, MemoryError, ModuleNotFoundError)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+app.command()(train)
 app.command()(info)
 
 
@@ -26,11 +30,17 @@ def root(context: typer.Context) -> None:
 def main(args: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status."""
     try:
-        return app(args, prog_name="fastgcn", standalone_mode=False) or 0
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return app(args, prog_name="fastgcn", standalone_mode=False) or 0
     except typer.TyperException as error:
         message, status = error.format_message(), error.exit_code
     except USER_ERRORS as error:
         message, status = _describe(error), 1
+    except RuntimeError as error:  # how torch says that it is out of memory
+        if not re.search("allocate memory|out of memory", str(error)):
+            raise
+        message, status = f"not enough memory ({str(error).splitlines()[0]})", 1
     typer.echo(f"fastgcn: error: {message}", err=True)
     return status
 
@@ -39,3 +49,7 @@ def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
     return str(error) or type(error).__name__
+
+
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    typer.echo(f"fastgcn: warning: {message}", err=True)

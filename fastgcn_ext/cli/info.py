@@ -1,19 +1,44 @@
 """`fastgcn info`."""
 
 import platform
+from importlib import metadata
 
 import numpy as np
 import torch
 
+from fastgcn_ext import _native
 from fastgcn_ext.cli.options import JsonFlag
 from fastgcn_ext.cli.output import print_fields, print_json
 
 
 def info(as_json: JsonFlag = False) -> None:
     """Show versions, the instruction set in use, threads and the state of CUDA."""
-    facts = {
+    from fastgcn_ext.data.download import cache_dir
+
+    versions = {
+        "fastgcn_ext": _version(),
         "python": platform.python_version(),
         "torch": torch.__version__,
         "numpy": np.__version__,
     }
-    (print_json if as_json else print_fields)(facts)
+    kernels = _native.describe()
+    if as_json:
+        print_json({**versions, **kernels, "data_cache": str(cache_dir())})
+        return
+    print_fields(
+        {
+            **versions,
+            "instruction set": f"{kernels['instruction_set']} "
+            f"(this CPU runs {', '.join(kernels['instruction_sets'])})",
+            "threads": kernels["threads"],
+            "CUDA": f"{'on' if kernels['cuda'] else 'off'}: {kernels['cuda_reason']}",
+            "data cache": cache_dir(),
+        }
+    )
+
+
+def _version() -> str:
+    try:
+        return metadata.version("fastgcn-ext")
+    except metadata.PackageNotFoundError:
+        return "a checkout, not installed"

@@ -4,6 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy.sparse
+import torch
+
+from fastgcn_ext.graph import Graph
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,22 @@ class Edges:
     def to_matrix(self) -> scipy.sparse.coo_array:
         weight = np.ones(len(self.source), np.float32) if self.weight is None else self.weight
         return scipy.sparse.coo_array((weight, (self.source, self.target)), self.shape)
+
+    def to_graph(self) -> Graph:
+        """The graph, with float32 weights where that loses nothing."""
+        weight = self.weight
+        if weight is not None:
+            with np.errstate(over="ignore"):
+                single = weight.astype(np.float32)
+            weight = single if np.array_equal(single, weight) else weight.astype(np.float64)
+        if self.node_ids is None:
+            return Graph.from_sparse(replace(self, weight=weight).to_matrix().T)
+        narrow = np.int32 if self.shape[0] < 2**31 else np.int64
+        edge_index = torch.from_numpy(np.stack([self.source, self.target], dtype=narrow))
+        edge_weight = None if weight is None else torch.from_numpy(weight)
+        graph = Graph.from_edge_index(edge_index, edge_weight, self.shape[0])
+        graph.node_ids = self.node_ids
+        return graph
 
     def mirrored(self, sign: int = 1) -> "Edges":
         """With the reverse of every edge but the loops, for files that store one triangle."""

@@ -12,15 +12,16 @@ from fastgcn_ext.data.edges import Edges
 from fastgcn_ext.data.readers.ids import compact
 from fastgcn_ext.data.readers.nodes import NodeRows, read_features, read_labels
 
+SHARES = (0.6, 0.2)  # for training and validation
+
 
 def own_dataset(
     name: str,
     edges: Edges,
     features: Path | None,
     labels: Path,
-    *,
     seed: int = 0,
-    shares: tuple[float, float] = (0.6, 0.2),
+    shares: tuple[float, float] = SHARES,
     text_ids: bool = False,
 ) -> NodeDataset:
     """Join a graph with its features and labels by node id, and split the labelled nodes.

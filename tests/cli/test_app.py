@@ -18,9 +18,12 @@ def test_usage_mistake_is_one_line():
     assert "--nonsense" in run_error("info", "--nonsense")
 
 
-def test_info_names_the_torch_version():
-    assert run_json("info")["torch"] == torch.__version__
-    assert torch.__version__ in run("info")[1]
+def test_info():
+    facts = run_json("info")
+    assert facts["torch"] == torch.__version__
+    assert facts["threads"] == torch.get_num_threads()
+    assert facts["instruction_set"] in facts["instruction_sets"]
+    assert facts["cuda_reason"].split()[0] in run("info")[1]
 
 
 def test_json_is_strict(capsys):

@@ -3,7 +3,7 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from fastgcn_ext.data.download import OnProgress
 from fastgcn_ext.data.edges import Edges
@@ -12,8 +12,25 @@ from fastgcn_ext.data.readers.edge_list import read_edge_list
 from fastgcn_ext.data.readers.matrix_market import has_banner, read_matrix_market
 from fastgcn_ext.data.readers.metis import read_metis
 from fastgcn_ext.data.readers.text import TextFile, blaming
+from fastgcn_ext.graph import Graph
 
 Format = Literal["edge-list", "matrix-market", "metis", "arrays"]
+
+
+def read_graph(path: str | os.PathLike[str], **options: Any) -> Graph:
+    """The graph in an edge list or a Matrix Market, METIS, `.npz`, `.npy` or `.pt` file.
+
+    A row "u v", or a matrix's entry (u, v), is an edge from u to v. `node_ids` holds each node's
+    id in the file. A broken or ambiguous file raises a `ValueError` with its line. The options:
+
+    - `undirected`: join each pair both ways, once, by the larger weight of its two directions.
+    - `header`: whether an edge list's first row is a header, if that should not be inferred.
+    - `weights`: the name of the weight column, True for the third, or False to ignore weights.
+    - `text_ids`: take every spelling as a node, even `007` beside `7`, or one word among numbers.
+    - `format`: "edge-list", "matrix-market", "metis" or "arrays", whatever the extension.
+    - `on_progress`: called with the share of a text file that has been read.
+    """
+    return read_edges(path, **options).to_graph()
 
 
 def read_edges(

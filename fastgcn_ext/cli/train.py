@@ -1,0 +1,87 @@
+"""`fastgcn train`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from fastgcn_ext.cli import options
+from fastgcn_ext.cli.output import print_json
+from fastgcn_ext.models.propagation import PropagationName
+from fastgcn_ext.training.recipe import Recipe, Scaling
+
+_MODEL, _TRAINING, _OWN, _OUTPUT = "Model", "Training", "Your own graph", "Output files"
+
+
+def _option(panel: str, help: str, *names: str, **limits: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, **limits)
+
+
+def train(
+    dataset: Annotated[
+        str | None,
+        typer.Argument(help="cora, citeseer, pubmed or a graph file. By default, generated data."),
+    ] = None,
+    model: Annotated[PropagationName, _option(_MODEL, "How a layer propagates.")] = Recipe.model,
+    K: Annotated[
+        int | None, _option(_MODEL, "Chebyshev terms; 3 by default.", "--K", "-K", min=1)
+    ] = None,
+    layers: Annotated[int, _option(_MODEL, "Graph convolutions.", min=1)] = Recipe.layers,
+    hidden: Annotated[int, _option(_MODEL, "Units in a hidden layer.", min=1)] = Recipe.hidden,
+    dropout: Annotated[float, _option(_MODEL, "On every layer's input.")] = Recipe.dropout,
+    runs: Annotated[int, _option(_TRAINING, "Models to train, one a seed.", min=1)] = 1,
+    epochs: Annotated[
+        int | None, _option(_TRAINING, "The most epochs; 200 by default.", min=1)
+    ] = None,
+    learning_rate: Annotated[
+        float, _option(_TRAINING, "Adam's step size.", "--learning-rate", "--lr")
+    ] = Recipe.learning_rate,
+    weight_decay: Annotated[float, _option(_TRAINING, "On the first layer.")] = Recipe.weight_decay,
+    patience: Annotated[
+        int, _option(_TRAINING, "The early stop's window in epochs; 0 never stops.", min=0)
+    ] = Recipe.patience,
+    normalize: Annotated[Scaling, _option(_TRAINING, "Scaling of features.")] = Recipe.normalize,
+    features: Annotated[Path | None, _option(_OWN, "A row of numbers for each node.")] = None,
+    labels: Annotated[Path | None, _option(_OWN, "The class of some or all nodes.")] = None,
+    split: Annotated[
+        tuple[float, float] | None,
+        _option(_OWN, "Shares for training and validation; 0.6 0.2 by default."),
+    ] = None,
+    undirected: options.Undirected = False,
+    header: options.Header = None,
+    weights: options.Weights = None,
+    text_ids: options.TextIds = False,
+    format: options.FileFormat = None,
+    save: Annotated[Path | None, _option(_OUTPUT, "The model's state_dict.")] = None,
+    plot: Annotated[Path | None, _option(_OUTPUT, "Learning curves and a t-SNE picture.")] = None,
+    predictions: Annotated[Path | None, _option(_OUTPUT, "A CSV row for each node.")] = None,
+    data_dir: Annotated[
+        Path | None, typer.Option(help="Look for data sets here first, as with FASTGCN_DATA.")
+    ] = None,
+    seed: options.Seed = 0,
+    device: options.DeviceName = "cpu",
+    as_json: options.JsonFlag = False,
+) -> None:
+    """Train a node classifier by Kipf and Welling's recipe."""
+    from fastgcn_ext.cli import train_nodes
+
+    if K is not None and model != "cheb":
+        raise ValueError("--K counts Chebyshev terms, so it needs --model cheb")
+    recipe = Recipe(
+        model=model,
+        K=K or Recipe.K,
+        layers=layers,
+        hidden=hidden,
+        dropout=dropout,
+        learning_rate=learning_rate,
+        weight_decay=weight_decay,
+        epochs=epochs or Recipe.epochs,
+        patience=patience,
+        normalize=normalize,
+    )
+    reading = options.reading_options(undirected, header, weights, text_ids, format)
+    source = train_nodes.Source(dataset, data_dir, features, labels, split, reading)
+    outputs = train_nodes.Outputs(save, plot, predictions)
+    seeds = range(seed, seed + runs)
+    summary = train_nodes.run(source, recipe, seeds, options.parse_device(device), outputs)
+    (print_json if as_json else train_nodes.print_summary)(summary)

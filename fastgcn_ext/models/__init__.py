@@ -1,0 +1,5 @@
+"""Whole networks."""
+
+from fastgcn_ext.models.gcn import GCN
+
+__all__ = ["GCN"]

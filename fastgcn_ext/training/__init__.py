@@ -1,0 +1,1 @@
+"""The papers' training recipes. Import the module that you need."""

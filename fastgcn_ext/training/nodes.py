@@ -1,0 +1,110 @@
+"""Full-batch node classification."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.optim.adam import adam
+
+from fastgcn_ext.models import GCN
+from fastgcn_ext.training.recipe import Recipe
+from fastgcn_ext.training.task import Task
+
+
+class Epoch(NamedTuple):
+    """Losses include weight decay. All but `loss` are taken after the step, without dropout."""
+
+    epoch: int
+    loss: float
+    train_accuracy: float
+    validation_loss: float
+    validation_accuracy: float
+
+
+@dataclass(frozen=True)
+class Run:
+    seed: int
+    model: GCN  # with the last epoch's weights, in evaluation mode
+    history: list[Epoch]
+    test_accuracy: float
+    seconds: float
+
+    @property
+    def validation_accuracy(self) -> float:
+        return self.history[-1].validation_accuracy
+
+
+def train_nodes(
+    task: Task, recipe: Recipe, seed: int = 0, on_epoch: Callable[[Epoch], None] | None = None
+) -> Run:
+    """Train a new model, after seeding torch's generators."""
+    torch.manual_seed(seed)
+    model = recipe.build(task.x.shape[1], task.classes).to(task.graph.device)
+    parameters: list[Tensor] = list(model.parameters())
+    step = _fused_adam(parameters, recipe.learning_rate)
+    first_weight = parameters[0].detach()
+
+    def decay() -> float:
+        return recipe.weight_decay / 2 * float(torch.linalg.vector_norm(first_weight)) ** 2
+
+    history: list[Epoch] = []
+    decay_loss = decay()
+    start = time.perf_counter()
+    while len(history) < recipe.epochs and not _should_stop(history, recipe.patience):
+        logits = model.train()(task.x, task.graph)
+        loss = task.train.loss(logits)
+        gradients = list(torch.autograd.grad(loss, parameters))
+        train_loss = loss.item() + decay_loss
+        if not math.isfinite(train_loss):
+            raise ValueError(
+                f"the loss is {train_loss} in epoch {len(history) + 1}; lower the learning rate "
+                "or normalize the features"
+            )
+        with torch.no_grad():
+            gradients[0] = gradients[0].contiguous().add_(first_weight, alpha=recipe.weight_decay)
+            step(gradients)
+            decay_loss = decay()
+            logits = model.eval()(task.x, task.graph)
+        epoch = Epoch(
+            len(history) + 1,
+            train_loss,
+            task.train.accuracy(logits),
+            task.validation.loss(logits).item() + decay_loss,
+            task.validation.accuracy(logits),
+        )
+        history.append(epoch)
+        if on_epoch:
+            on_epoch(epoch)
+    return Run(seed, model, history, task.test.accuracy(logits), time.perf_counter() - start)
+
+
+def _should_stop(history: list[Epoch], patience: int) -> bool:
+    """The authors' rule: the validation loss has risen above its mean over the epochs before."""
+    if patience == 0 or len(history) < patience + 2:
+        return False
+    *before, last = (epoch.validation_loss for epoch in history[-patience - 1 :])
+    return last > fmean(before)
+
+
+def _fused_adam(parameters: list[Tensor], learning_rate: float) -> Callable[[list[Tensor]], None]:
+    """Adam's step, given the gradients.
+
+    `torch.optim.Adam` imports the compiler, which takes longer than training on Cora does.
+    """
+    means, squares = ([torch.zeros_like(p) for p in parameters] for _ in range(2))
+    steps = [torch.zeros((), device=p.device) for p in parameters]
+
+    def step(gradients: list[Tensor]) -> None:
+        # The fused kernel ignores strides.
+        gradients = [gradient.contiguous() for gradient in gradients]
+        adam(
+            parameters, gradients, means, squares, [], steps, fused=True, lr=learning_rate,
+            beta1=0.9, beta2=0.999, eps=1e-8, weight_decay=0, amsgrad=False, maximize=False,
+        )  # fmt: skip
+
+    return step

@@ -1,0 +1,83 @@
+"""A data set as the tensors that training needs."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+
+from fastgcn_ext.data.dataset import Features, NodeDataset
+from fastgcn_ext.graph import Graph
+from fastgcn_ext.training.recipe import Scaling
+
+_DENSEST_SPARSE = 0.25
+
+
+class Part(NamedTuple):
+    """Labelled nodes."""
+
+    nodes: Tensor
+    labels: Tensor
+
+    def loss(self, logits: Tensor) -> Tensor:
+        return torch.nn.functional.cross_entropy(logits.index_select(0, self.nodes), self.labels)
+
+    def accuracy(self, logits: Tensor) -> float:
+        right = logits.index_select(0, self.nodes).argmax(1) == self.labels
+        return int(right.count_nonzero()) / len(right)
+
+
+@dataclass(frozen=True)
+class Task:
+    graph: Graph
+    x: Tensor | Graph
+    classes: int
+    train: Part
+    validation: Part
+    test: Part
+
+    @classmethod
+    def of(
+        cls, data: NodeDataset, scaling: Scaling = "auto", device: torch.device | str = "cpu"
+    ) -> "Task":
+        features = normalized(data.features, scaling)
+        x = (
+            Graph.from_sparse(features)
+            if scipy.sparse.issparse(features)
+            else torch.from_numpy(features)
+        )
+        parts = (
+            Part(*(torch.as_tensor(array, device=device) for array in (nodes, data.labels[nodes])))
+            for nodes in data.split
+        )
+        return cls(data.edges.to_graph().to(device), x.to(device), len(data.class_names), *parts)
+
+
+def normalized(features: Features, scaling: Scaling) -> Features:
+    """Scaled float32 features, sparse if they are mostly zeros.
+
+    "rows" sum to 1 in absolute value, which suits word counts; "columns" get unit variance, and
+    zero mean unless they are sparse. "auto" takes rows for sparse features with no negative value.
+    """
+    x: Any = features.astype(np.float64)
+    was_sparse = scipy.sparse.issparse(x)
+    sparse = (x.nnz if was_sparse else np.count_nonzero(x)) <= _DENSEST_SPARSE * math.prod(x.shape)
+    if sparse != was_sparse:
+        x = scipy.sparse.csr_array(x) if sparse else x.toarray()
+    if scaling == "auto":
+        scaling = "rows" if sparse and x.min() >= 0 else "columns"
+    if scaling == "rows":
+        x = x * _reciprocal(abs(x).sum(axis=1))[:, None]
+    elif scaling == "columns":
+        x = x if sparse else np.where(np.ptp(x, axis=0) > 0, x - x.mean(axis=0), 0)
+        x = x * _reciprocal(np.sqrt((x * x).mean(axis=0)))
+    elif scaling != "none":
+        raise ValueError(f"normalize must be auto, rows, columns or none, not {scaling!r}")
+    return x.tocsr().astype(np.float32) if sparse else np.ascontiguousarray(x, np.float32)
+
+
+def _reciprocal(values: np.ndarray) -> np.ndarray:
+    return 1 / np.where(values == 0, 1, values)

@@ -1,0 +1,66 @@
+import numpy as np
+import pytest
+import scipy.sparse
+import torch
+
+from fastgcn_ext.data.citation import generated_citations
+from fastgcn_ext.training.nodes import train_nodes
+from fastgcn_ext.training.recipe import Recipe
+from fastgcn_ext.training.task import Task, normalized
+
+
+@pytest.fixture(scope="module")
+def task():
+    return Task.of(generated_citations())
+
+
+@pytest.mark.parametrize("model", ["gcn", "cheb"])
+def test_loop_equals_the_recipe_written_plainly(task, model):
+    recipe = Recipe(model=model, epochs=8)
+    run = train_nodes(task, recipe, seed=5)
+
+    torch.manual_seed(5)
+    plain = recipe.build(task.x.shape[1], task.classes)
+    optimizer = torch.optim.Adam(plain.parameters(), lr=0.01)
+
+    def loss_on(part):
+        logits = plain(task.x, task.graph)[part.nodes]
+        decay = 5e-4 * plain.layers[0].weight.square().sum() / 2
+        return torch.nn.functional.cross_entropy(logits, part.labels) + decay
+
+    for epoch in run.history:
+        plain.train().zero_grad()
+        loss = loss_on(task.train)
+        loss.backward()
+        optimizer.step()
+        plain.eval()
+        assert epoch.loss == pytest.approx(loss.item(), rel=1e-5)
+        assert epoch.validation_loss == pytest.approx(loss_on(task.validation).item(), rel=1e-5)
+    torch.testing.assert_close(run.model.state_dict(), plain.state_dict(), atol=1e-4, rtol=0)
+
+
+def test_stops_when_the_validation_loss_first_passes_its_recent_mean(task):
+    losses = [e.validation_loss for e in train_nodes(task, Recipe(learning_rate=0.3)).history]
+    risen = [losses[i] > np.mean(losses[i - 10 : i]) for i in range(11, len(losses))]
+    assert risen == [False] * (len(risen) - 1) + [True]
+    epochs = len(losses) + 3
+    run = train_nodes(task, Recipe(learning_rate=0.3, patience=0, epochs=epochs))
+    assert len(run.history) == epochs
+
+
+def test_divergence_is_an_error(task):
+    with pytest.raises(ValueError, match="lower the learning rate"):
+        train_nodes(task, Recipe(learning_rate=1e30))
+
+
+def test_word_counts_are_scaled_by_row():
+    counts = np.zeros((3, 8))
+    counts[0, :2], counts[1, 5] = [1, 3], 7
+    for form in (counts, scipy.sparse.csr_array(counts)):
+        assert np.array_equal(normalized(form, "auto").toarray(), counts / [[4], [7], [1]])
+
+
+def test_measurements_are_scaled_by_column():
+    table = np.array([[1e9 + 1, -5, 0.1], [1e9 + 3, 5, 0.1]])
+    assert normalized(table, "auto").tolist() == [[-1, -1, 0], [1, 1, 0]]
+    assert np.array_equal(normalized(table, "none"), table.astype(np.float32))
