@@ -75,21 +75,37 @@ def grid(rows: int, columns: int) -> sp.csr_array:
     return _mirror(np.sort(np.concatenate([across.ravel(), down.ravel()])), node.size)
 
 
+def band(nodes: int, reach: int) -> sp.csr_array:
+    """Each node is joined to those within `reach` ids of it: the best locality there is."""
+    _check_size(nodes, 0)
+    if reach < 0:
+        raise ValueError(f"reach must not be negative, got {reach}")
+    u = np.arange(nodes)[:, None]
+    v = u + np.arange(1, reach + 1)
+    return _mirror((u * nodes + v)[v < nodes], nodes)
+
+
 _RANDOM = {"community": community, "rmat": rmat, "uniform": uniform}
 KINDS = (*_RANDOM, "grid")
 
 
-def generate(kind: str, entries: int, degree: int = 20, seed: int = 0) -> sp.csr_array:
-    """A graph of one of `KINDS` with about `entries` entries. A grid's degree is always 4."""
+def generate(kind: str, entries: int, seed: int = 0) -> sp.csr_array:
+    """A graph of one of `KINDS` with about `entries` entries."""
+    nodes = node_count(kind, entries)
+    if kind == "grid":
+        return grid(math.isqrt(nodes), math.isqrt(nodes))
+    return _RANDOM[kind](nodes, entries, seed)
+
+
+def node_count(kind: str, entries: int) -> int:
+    """Of `generate`'s graph: a mean degree of 20, but 4 on a grid and less on a tiny graph."""
     if kind not in KINDS:
         raise ValueError(f"unknown kind of graph {kind!r}: choose from {', '.join(KINDS)}")
-    if entries < 1 or degree < 1:
-        raise ValueError(f"entries and degree must be positive, got {entries} and {degree}")
+    if entries < 1:
+        raise ValueError(f"the number of entries must be positive, got {entries}")
     if kind == "grid":
-        side = round((1 + math.sqrt(1 + entries)) / 2)
-        return grid(side, side)
-    sparse_enough = 3 * math.isqrt(entries)
-    return _RANDOM[kind](max(entries // degree, sparse_enough), entries, seed)
+        return round((1 + math.sqrt(1 + entries)) / 2) ** 2
+    return max(entries // 20, 3 * math.isqrt(entries))
 
 
 def _check_size(nodes: int, entries: int) -> None:

@@ -42,18 +42,20 @@ def copy_bandwidth(device: torch.device) -> float:
 
 
 @functools.cache
-def _copy_bandwidth(device: torch.device, threads: int) -> float:
+def _copy_bandwidth(device: torch.device, _threads: int) -> float:
     source = torch.ones(_COPY_BYTES // 4, device=device)
     target = torch.zeros_like(source)
-    copy = Contender("copy", lambda: [target.copy_(source)[:1]], threads=threads)
+    copy = Contender.unchecked("copy", lambda: target.copy_(source))
     return 2 * _COPY_BYTES / race([copy], device, budget=0.2)["copy"].seconds
 
 
 def arithmetic_rate(device: torch.device, dtype: torch.dtype) -> float:
     """Floating-point operations a second in a square dense product."""
-    side = 768 if device.type == "cpu" else 8192
+    # On the CPU half types are only storage: the arithmetic is float32.
+    on_cpu = device.type == "cpu"
+    side, dtype = (768, torch.promote_types(dtype, torch.float32)) if on_cpu else (8192, dtype)
     matrix = torch.ones(side, side, device=device, dtype=dtype)
-    dense = Contender("dense", lambda: [(matrix @ matrix)[:1]])
+    dense = Contender.unchecked("dense", lambda: matrix @ matrix)
     return 2 * side**3 / race([dense], device, budget=0.1)["dense"].seconds
 
 

@@ -49,20 +49,27 @@ def available_memory(device: torch.device) -> int:
     available = psutil.virtual_memory().available
     limit = _CGROUP / "memory.max"
     if limit.exists() and (text := limit.read_text().strip()).isdigit():
-        return min(available, int(text) - resident_memory())
+        return min(available, int(text) - held_memory(device))
     return available
 
 
-def resident_memory() -> int:
+def held_memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        return torch.cuda.memory_allocated(device)
+    _release_free_pages()
     return psutil.Process().memory_info().rss
+
+
+def _release_free_pages() -> None:
+    """Pages that the allocator kept from earlier work would hide what the next work needs."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _reset_resident_peak() -> bool:
     if sys.platform != "linux":
         return False
-    # Pages that the allocator kept from earlier work would hide what the next work needs.
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
+    _release_free_pages()
     try:
         _CLEAR_REFS.write_text("5")
     except OSError:

@@ -15,10 +15,10 @@ def is_installed() -> bool:
     return importlib.util.find_spec("torch_geometric") is not None
 
 
-def layer_bytes(subject: Subject, columns: int, dtype: torch.dtype, saved: int = 0) -> int:
-    """About what a layer on `edge_index` takes: three tensors of one message an edge at a time,
-    those `saved` for backward, and the normalised copies of the edges."""
-    return (subject.entries + subject.nodes) * ((3 + saved) * columns * dtype.itemsize + 64)
+def layer_bytes(subject: Subject, message_bytes: int, saved: int = 0) -> int:
+    """About what a layer takes for its edges: three tensors of one message an edge at a time,
+    those `saved` for backward, and normalised copies of the graph."""
+    return (subject.entries + subject.nodes) * ((3 + saved) * message_bytes + 96)
 
 
 def twin(layer: nn.Module, **options: bool) -> nn.Module:

@@ -1,5 +1,6 @@
 """What a benchmark is asked for, and the row of figures that it finds."""
 
+import math
 import statistics
 from collections.abc import Collection, Iterable
 from dataclasses import asdict, dataclass, field
@@ -8,10 +9,13 @@ from typing import Any
 import torch
 
 from fastgcn_ext.profiling.machine import copy_bandwidth
+from fastgcn_ext.profiling.memory import available_memory, held_memory
 from fastgcn_ext.profiling.subject import Subject
 from fastgcn_ext.profiling.timing import Contender, Timing, race
+from fastgcn_ext.profiling.units import size
 
 OURS, TORCH, HAND_WRITTEN, PYG = "fastgcn", "torch", "hand-written", "PyG"
+_CPU_MEMORY_LIMIT = 8 << 30
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,13 @@ class Settings:
     dtype: torch.dtype = torch.float32
     budget: float = 0.5  # seconds of sampling a row
     peers: Collection[str] = (TORCH, HAND_WRITTEN, PYG)
-    peer_memory: float = float("inf")  # bytes that a peer may take, if the machine has them
+    memory_limit: float | None = None  # bytes; by default 8 GiB on the CPU and all of a GPU
+
+    def shortfall(self, need: int, device: torch.device) -> str | None:
+        """Why a comparison that takes `need` more bytes must be skipped, if it must."""
+        limit = self.memory_limit or (_CPU_MEMORY_LIMIT if device.type == "cpu" else math.inf)
+        room = max(0.0, min(limit - held_memory(device), 0.8 * available_memory(device)))
+        return f"needs about {size(need)}, and {size(room)} are left" if need > room else None
 
 
 @dataclass(frozen=True)
@@ -69,7 +79,7 @@ def measure(
         subject.name,
         subject.nodes,
         subject.entries,
-        str(settings.dtype).removeprefix("torch."),
+        dtype_name(settings.dtype),
         ours,
         peers,
         edges_per_second=work.products * subject.entries / ours.seconds,
@@ -81,6 +91,10 @@ def compulsory_bytes(subject: Subject, columns: int, dtype: torch.dtype) -> int:
     """What one product must move: the matrix with 32-bit indices, X and Y, once each."""
     matrix = subject.entries * (4 + max(4, dtype.itemsize)) + 4 * (subject.nodes + 1)
     return matrix + 2 * subject.nodes * columns * dtype.itemsize
+
+
+def dtype_name(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
 
 
 def mean_ratios(rows: Iterable[Row]) -> dict[str, float]:

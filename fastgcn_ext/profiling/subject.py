@@ -34,9 +34,12 @@ class Subject:
 
     @cached_property
     def edges(self) -> tuple[Tensor, Tensor | None]:
+        return self.list_edges(np.int64)
+
+    def list_edges(self, index_type: type[np.integer]) -> tuple[Tensor, Tensor | None]:
         """`edge_index` sorted by source, as PyG's data sets have it, and weights unless all 1."""
         by_source = self.adjacency.tocsc()
-        edge_index = np.empty((2, self.entries), dtype=np.int64)
+        edge_index = np.empty((2, self.entries), dtype=index_type)
         edge_index[0] = np.repeat(np.arange(self.nodes, dtype=np.int32), np.diff(by_source.indptr))
         edge_index[1] = by_source.indices
         weight = None if (by_source.data == 1).all() else torch.from_numpy(by_source.data)

@@ -30,6 +30,16 @@ class Contender:
     variant: str = ""
     threads: int | None = None
 
+    @staticmethod
+    def unchecked(name: str, work: Callable[[], object]) -> "Contender":
+        """For work that has no peer to agree with."""
+
+        def call() -> list[Tensor]:
+            work()
+            return []
+
+        return Contender(name, call)
+
 
 @dataclass(frozen=True)
 class Timing:

@@ -79,6 +79,11 @@ def propagation(matrix: sp.csr_array, transposed: sp.csr_array, like: Tensor, fo
     return lambda x: _Propagate.apply(x, forward, backward)
 
 
+def layer_bytes(entries: int, in_bytes: int, out_bytes: int, K: int) -> int:
+    """About what a layer takes: two matrices with wide indices, its terms and their gradients."""
+    return 32 * entries + (3 * K + 2) * in_bytes + 2 * out_bytes
+
+
 def gcn_propagating_first(propagate: Product, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
     return torch.nn.functional.linear(propagate(x), weight, bias)
 
@@ -102,7 +107,7 @@ def chebyshev_layer(
 ) -> Tensor:
     """A dense product a term, or one on all terms side by side. A batch rides in the columns."""
     nodes, channels = x.shape[-2:]
-    columns = x.movedim(-2, 0).reshape(nodes, -1)
+    columns = x.movedim(-2, 0).contiguous().view(nodes, -1)
     terms = (t.view(-1, channels) for t in chebyshev_terms(propagate_twice, columns, len(weights)))
     if stacked:
         out = torch.addmm(bias, torch.cat(list(terms), 1), torch.cat(list(weights), 1).T)

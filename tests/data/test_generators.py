@@ -38,6 +38,11 @@ def test_grid_joins_neighbours():
     }  # fmt: skip
 
 
+def test_band_joins_close_ids():
+    gaps = abs(np.arange(6)[:, None] - np.arange(6))
+    np.testing.assert_array_equal(generators.band(6, 2).toarray(), (gaps == 1) | (gaps == 2))
+
+
 def test_communities_exist_and_are_hidden():
     matrix = generators.community(2048, 40_000, mixing=0)
     assert connected_components(matrix)[0] == 8

@@ -52,10 +52,11 @@ def test_gcn(subject, layer):
 
 @pytest.mark.parametrize("stacked", [False, True])
 @pytest.mark.parametrize(("batch", "K"), [((), 1), ((), 4), ((3,), 4)])
-def test_chebyshev(subject, stacked, batch, K):
-    theirs, twice = pyg.ChebConv(4, 6, K).double(), 2 * subject.chebyshev_operator()
+@pytest.mark.parametrize("channels", [1, 4])
+def test_chebyshev(subject, stacked, batch, K, channels):
+    theirs, twice = pyg.ChebConv(channels, 6, K).double(), 2 * subject.chebyshev_operator()
     torch.nn.init.normal_(theirs.bias)
-    x = torch.randn(*batch, 30, 4, dtype=torch.double, requires_grad=True)
+    x = torch.randn(*batch, 30, channels, dtype=torch.double, requires_grad=True)
     propagate = torch_peer.propagation(twice, twice.T.tocsr(), x, "int64 matmul")
     weights = [lin.weight for lin in theirs.lins]
     ours = torch_peer.chebyshev_layer(propagate, x, weights, theirs.bias, stacked)
