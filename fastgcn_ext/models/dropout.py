@@ -5,22 +5,21 @@ from torch import Tensor
 
 from fastgcn_ext.graph import Graph
 
-_LEVELS = 1 << 16
+# Row b holds the eight bits of the byte b, as the factors 0 and 2.
+_MASK_OF_BYTE = torch.tensor([[2.0 * (b >> i & 1) for i in range(8)] for b in range(256)])
 
 
 def dropout(x: Tensor | Graph, rate: float) -> Tensor | Graph:
     """Zeroes elements at `rate` and scales up the rest. Sparse x keeps its pattern."""
-    if isinstance(x, Graph):
-        return x.with_values(_drop(x.values, rate)) if rate else x
-    return _drop(x, rate) if rate else x
+    if rate == 0:
+        return x
+    return x.with_values(_drop(x.values, rate)) if isinstance(x, Graph) else _drop(x, rate)
 
 
 def _drop(x: Tensor, rate: float) -> Tensor:
-    if not x.is_cpu or torch.compiler.is_compiling():
+    if rate != 0.5 or not x.is_cpu or torch.compiler.is_compiling():
         return torch.nn.functional.dropout(x, rate)
-    # The CPU's generator is serial and would take much of an epoch: cut each draw into four.
-    words = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
-    draws = words.view(torch.int16)[: x.numel()].view(x.shape)
-    dropped = min(round(rate * _LEVELS), _LEVELS - 1)
-    mask = torch.ge(draws, dropped - _LEVELS // 2, out=x.new_empty(x.shape))
-    return x * mask.mul_(_LEVELS / (_LEVELS - dropped))
+    # A draw for each element would take a third of an epoch, and a fair coin needs only one bit.
+    bits = x.new_empty(-(-x.numel() // 64), dtype=torch.int64).random_(-(2**63), None)
+    masks = _MASK_OF_BYTE.to(x.dtype).index_select(0, bits.view(torch.uint8).int())
+    return x * masks.view(-1)[: x.numel()].view(x.shape)

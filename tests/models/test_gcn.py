@@ -78,8 +78,8 @@ def test_dropout_keeps_the_mean_and_follows_the_seed(rate, dtype):
     out = dropout(x, rate)
     assert out.dtype == dtype
     assert out.unique().tolist() == pytest.approx([0, 1 / (1 - rate)], rel=0.01)
-    lanes = (out.flatten()[:70_000] == 0).view(-1, 4).float()
-    assert lanes.mean(0).tolist() == pytest.approx([rate] * 4, abs=0.015)
+    lanes = (out.flatten()[:70_000] == 0).view(-1, 8).float()
+    assert lanes.mean(0).tolist() == pytest.approx([rate] * 8, abs=0.02)
     assert not torch.equal(out, dropout(x, rate))
     torch.manual_seed(0)
     assert torch.equal(out, dropout(x, rate))
