@@ -16,7 +16,7 @@ from fastgcn_ext.training.nodes import train_nodes
 from fastgcn_ext.training.recipe import Recipe
 from fastgcn_ext.training.task import Task
 
-EPOCHS, ROUNDS = 30, 7
+EPOCHS, ROUNDS = 200, 6
 
 
 def pyg_recipe(task, x, adjacency):
@@ -55,14 +55,14 @@ def epoch(data):
     matrix = torch.tensor(task.graph.to_scipy().toarray())
     graphs = {"edge_index": task.graph.edge_index, "CSR": matrix.to_sparse_csr()}
     calls = {"fastgcn_ext": partial(train_nodes, task, Recipe(epochs=EPOCHS, patience=0))}
-    for kind, form in itertools.product(features, graphs):
+    for kind, form in [("sparse x", "edge_index"), ("sparse x", "CSR"), ("dense x", "edge_index")]:
         calls[f"PyG, {kind}, {form}"] = partial(pyg_recipe, task, features[kind], graphs[form])
 
     samples = {name: [] for name in calls}
     for turn, (name, call) in itertools.product(range(ROUNDS), calls.items()):
-        if turn < 2 or "dense" not in name:
+        if turn == 0 or "dense" not in name:
             samples[name].append(timed(call, x.device)[1] / EPOCHS)
-    medians = {name: statistics.median(times[1:]) for name, times in samples.items()}
+    medians = {name: statistics.median(times) for name, times in samples.items()}
     for name, seconds in medians.items():
         print(f"{name:28}{1e3 * seconds:7.2f} ms {seconds / medians['fastgcn_ext']:6.1f}x")
 

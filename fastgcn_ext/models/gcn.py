@@ -53,19 +53,28 @@ class GCN(torch.nn.Module):
     def forward(
         self, x: Tensor | Graph, edge_index: Tensor | Graph, edge_weight: Tensor | None = None
     ) -> Tensor:
-        return self.activations(x, edge_index, edge_weight)[-1]
-
-    def activations(
-        self, x: Tensor | Graph, edge_index: Tensor | Graph, edge_weight: Tensor | None = None
-    ) -> list[Tensor]:
-        """Each hidden layer's output, after its ReLU, and then the logits."""
         x = inputs.features(x, -2)
         graph: Any = inputs.adjacency(edge_index, edge_weight, x, "source_to_target")
-        make_operator = self.propagation.operator
-        operator = graph.derived(make_operator, lambda: make_operator(graph))
+        return self.activations(x, self.operator(graph), self.dropout if self.training else 0)[-1]
+
+    @property
+    def hops(self) -> int:
+        """How far away the nodes are that a node's logits depend on."""
+        terms = self.propagation.terms
+        return len(self.layers) * (1 if terms is None else terms - 1)
+
+    def operator(self, graph: Graph) -> Graph:
+        """The matrix that the layers propagate with; a fixed graph remembers it."""
+        make = self.propagation.operator
+        return graph.derived(make, lambda: make(graph))
+
+    def activations(
+        self, x: Tensor | Graph, operator: Graph, dropout_rate: float = 0
+    ) -> list[Tensor]:
+        """Each hidden layer's output, after its ReLU, and then the logits."""
         outputs: list[Tensor] = []
         for depth, layer in enumerate(self.layers, start=1):
-            out = layer(dropout(x, self.dropout if self.training else 0), operator)
+            out = layer(dropout(x, dropout_rate), operator)
             outputs.append(out.relu() if depth < len(self.layers) else out)
             x = outputs[-1]
         return outputs

@@ -13,7 +13,7 @@ from torch.optim.adam import adam
 
 from fastgcn_ext.models import GCN
 from fastgcn_ext.training.recipe import Recipe
-from fastgcn_ext.training.task import Task
+from fastgcn_ext.training.task import Task, surroundings
 
 
 class Epoch(NamedTuple):
@@ -44,7 +44,7 @@ def train_nodes(
 ) -> Run:
     """Train a new model, after seeding torch's generators."""
     torch.manual_seed(seed)
-    model = recipe.build(task.x.shape[1], task.classes).to(task.graph.device)
+    model = recipe.build(task.x.shape[1], task.classes).to(task.graph.device).eval()
     parameters: list[Tensor] = list(model.parameters())
     step = _fused_adam(parameters, recipe.learning_rate)
     first_weight = parameters[0].detach()
@@ -52,12 +52,13 @@ def train_nodes(
     def decay() -> float:
         return recipe.weight_decay / 2 * float(torch.linalg.vector_norm(first_weight)) ** 2
 
+    start = time.perf_counter()
+    operator = model.operator(task.graph)
+    train, near_x, near_operator = surroundings(task.train, model.hops, task.x, operator)
     history: list[Epoch] = []
     decay_loss = decay()
-    start = time.perf_counter()
     while len(history) < recipe.epochs and not _should_stop(history, recipe.patience):
-        logits = model.train()(task.x, task.graph)
-        loss = task.train.loss(logits)
+        loss = train.loss(model.activations(near_x, near_operator, recipe.dropout)[-1])
         gradients = list(torch.autograd.grad(loss, parameters))
         train_loss = loss.item() + decay_loss
         if not math.isfinite(train_loss):
@@ -69,7 +70,7 @@ def train_nodes(
             gradients[0] = gradients[0].contiguous().add_(first_weight, alpha=recipe.weight_decay)
             step(gradients)
             decay_loss = decay()
-            logits = model.eval()(task.x, task.graph)
+            logits = model.activations(task.x, operator)[-1]
         epoch = Epoch(
             len(history) + 1,
             train_loss,

@@ -56,7 +56,7 @@ def _curves(
 
 def _hidden_layer(axes: Axes, data: NodeDataset, task: Task, run: Run) -> None:
     with torch.no_grad():
-        activations = run.model.activations(task.x, task.graph)
+        activations = run.model.activations(task.x, run.model.operator(task.graph))
     labelled = np.flatnonzero(data.labels != UNLABELLED)
     nodes = np.random.default_rng(run.seed).permutation(labelled)[:_MOST_POINTS]
     points = _embed(activations[-2:][0].cpu().numpy()[nodes], run.seed)

@@ -14,6 +14,7 @@ from fastgcn_ext.graph import Graph
 from fastgcn_ext.training.recipe import Scaling
 
 _DENSEST_SPARSE = 0.25
+_WORTH_A_COPY = 0.8  # the share of the nodes
 
 
 class Part(NamedTuple):
@@ -54,6 +55,27 @@ class Task:
             for nodes in data.split
         )
         return cls(data.edges.to_graph().to(device), x.to(device), len(data.class_names), *parts)
+
+
+def surroundings(
+    part: Part, hops: int, x: Tensor | Graph, operator: Graph
+) -> tuple[Part, Tensor | Graph, Graph]:
+    """The part, the features and the operator, cut down to the nodes within `hops` of the part.
+
+    No other node bears on the part's logits, so training on these gives the same gradients.
+    """
+    sources, targets = operator.edge_index
+    near = torch.zeros(operator.shape[0], dtype=torch.bool, device=operator.device)
+    near[part.nodes] = True
+    for _ in range(hops):
+        near[sources[near[targets]]] = True
+    if near.count_nonzero() > _WORTH_A_COPY * len(near):
+        return part, x, operator
+
+    kept = near.cpu().numpy()
+    part = Part((near.cumsum(0) - 1)[part.nodes], part.labels)
+    x = x[near] if isinstance(x, Tensor) else Graph.from_sparse(x.to_scipy()[kept]).to(x.device)
+    return part, x, Graph.from_sparse(operator.to_scipy()[kept][:, kept]).to(operator.device)
 
 
 def normalized(features: Features, scaling: Scaling) -> Features:

@@ -3,10 +3,11 @@ import pytest
 import scipy.sparse
 import torch
 
+import fastgcn_ext as fg
 from fastgcn_ext.data.citation import generated_citations
 from fastgcn_ext.training.nodes import train_nodes
 from fastgcn_ext.training.recipe import Recipe
-from fastgcn_ext.training.task import Task, normalized
+from fastgcn_ext.training.task import Part, Task, normalized, surroundings
 
 
 @pytest.fixture(scope="module")
@@ -14,9 +15,13 @@ def task():
     return Task.of(generated_citations())
 
 
-@pytest.mark.parametrize("model", ["gcn", "cheb"])
-def test_loop_equals_the_recipe_written_plainly(task, model):
-    recipe = Recipe(model=model, epochs=8)
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"model": "cheb", "layers": 1}, {"model": "cheb", "K": 4}, {"model": "mlp"}],
+    ids=str,
+)
+def test_loop_equals_the_recipe_written_plainly(task, settings):
+    recipe = Recipe(epochs=8, dropout=0, **settings)
     run = train_nodes(task, recipe, seed=5)
 
     torch.manual_seed(5)
@@ -37,6 +42,22 @@ def test_loop_equals_the_recipe_written_plainly(task, model):
         assert epoch.loss == pytest.approx(loss.item(), rel=1e-5)
         assert epoch.validation_loss == pytest.approx(loss_on(task.validation).item(), rel=1e-5)
     torch.testing.assert_close(run.model.state_dict(), plain.state_dict(), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+def test_surroundings_follow_edges_backward(sparse):
+    path = fg.Graph.from_edge_index(torch.stack([torch.arange(9), torch.arange(1, 10)]))
+    x = torch.arange(10.0).unsqueeze(1)
+    features = fg.Graph.from_sparse(x.to_sparse()) if sparse else x
+    part, near_x, near_path = surroundings(Part(torch.tensor([6]), None), 2, features, path)
+    near_x = near_x @ torch.ones(1, 1)
+    assert near_x.flatten().tolist() == [4, 5, 6]
+    assert (near_path @ (near_path @ near_x))[part.nodes].item() == 4
+
+
+def test_training_uses_dropout(task):
+    with_it, without = (train_nodes(task, Recipe(epochs=1, dropout=rate)) for rate in (0.5, 0))
+    assert with_it.history[0].loss != without.history[0].loss
 
 
 def test_stops_when_the_validation_loss_first_passes_its_recent_mean(task):
