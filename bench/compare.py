@@ -50,7 +50,7 @@ def make_plan(arguments: argparse.Namespace) -> Plan:
     device = parse_device(arguments.device)
     limit = arguments.memory and arguments.memory * 2**30
     peers = [PEERS[name] for name in arguments.peers]
-    settings = Settings(budget=arguments.budget, peers=peers, memory_limit=limit)
+    settings = Settings(budget=arguments.budget, peers=peers, memory_limit=limit, strict=True)
     catalogue = graphs.catalogue(arguments.data_dir, device)
     return Plan(device, settings, catalogue, arguments.graph, arguments.width, arguments.data_dir)
 

@@ -4,11 +4,11 @@ import functools
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import scipy.sparse as sp
 import torch
 
 from fastgcn_ext.data import generators
+from fastgcn_ext.profiling import sources
 
 Loader = Callable[[], sp.csr_array]
 
@@ -33,5 +33,4 @@ def catalogue(data_dir: Path | None, device: torch.device) -> dict[str, Loader]:
 
 
 def _load(path: Path) -> sp.csr_array:
-    by_source = sp.load_npz(path)
-    return sp.csr_array(by_source.T, dtype=np.float32)
+    return sources.load(str(path)).subject(torch.device("cpu")).adjacency

@@ -7,10 +7,13 @@ from pathlib import Path
 
 import mkl_peer
 import torch
+from epoch import epoch_row
 from graphs import Loader
 
 import fastgcn_ext as fg
 from fastgcn_ext.data import generators
+from fastgcn_ext.data.citation import generated_citations
+from fastgcn_ext.data.planetoid import load_planetoid
 from fastgcn_ext.profiling import kernels
 from fastgcn_ext.profiling.layers import Layer, layer_row, learnable_weights_row, new_graph_row
 from fastgcn_ext.profiling.rows import HAND_WRITTEN, PYG, TORCH, Row, Settings
@@ -122,6 +125,14 @@ def new_graphs(plan: Plan) -> Iterator[Row]:
                 yield new_graph_row(layer, subjects, plan.settings)
 
 
+def epoch(plan: Plan) -> Iterator[Row]:
+    """On Cora if the data folder has it, and otherwise on the generated citation graph."""
+    has_cora = plan.data_dir and (plan.data_dir / "planetoid" / "Cora").is_dir()
+    if plan.wants("cora" if has_cora else "citation"):
+        data = load_planetoid("cora", plan.data_dir) if has_cora else generated_citations()
+        yield epoch_row(data, plan.device, plan.settings)
+
+
 def memory(plan: Plan) -> Iterator[Row]:
     """The peak of a first call, so that ours includes the prepared graph."""
     settings = replace(plan.settings, budget=0, peers={PYG} & set(plan.settings.peers))
@@ -166,5 +177,6 @@ SUITES = {
         {PYG: 4},
         {PYG: 3},
     ),
+    "epoch": Suite("`fastgcn train`, an epoch", epoch, {PYG: 4}),
     "memory": Suite("Peak memory of `ChebConv`", memory, {PYG: 4}, compares_memory=True),
 }

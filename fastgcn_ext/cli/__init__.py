@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import typer
 
+from fastgcn_ext.cli.bench import bench
 from fastgcn_ext.cli.info import info
 from fastgcn_ext.cli.train import train
 
@@ -17,6 +18,7 @@ USER_ERRORS = (ValueError, OSError, MemoryError, ModuleNotFoundError)
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.command()(train)
+app.command()(bench)
 app.command()(info)
 
 

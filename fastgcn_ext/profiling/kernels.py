@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 import fastgcn_ext as fg
+from fastgcn_ext._native import accumulator
 from fastgcn_ext.profiling import torch_peer
 from fastgcn_ext.profiling.rows import OURS, TORCH, Row, Settings, Work, measure
 from fastgcn_ext.profiling.subject import Subject
@@ -69,7 +70,7 @@ def product_row(
         yield from others(x)
 
     row = _measure(Work("spmm", f"F={width}", width), prepared, settings, contenders())
-    row.skipped = {TORCH: why_not} if why_not else {}
+    row.skipped |= {TORCH: why_not} if why_not else {}
     return row
 
 
@@ -100,7 +101,7 @@ def chebyshev_rows(prepared: Prepared, width: int, K: int, settings: Settings) -
     """The recurrence (`fg.cheb_basis`) and Clenshaw's (`fg.cheb_filter`), beside plain loops."""
     x = prepared.subject.features(prepared.subject.nodes, width, dtype=settings.dtype)
     factors = [1 / (k + 1) for k in range(K)]
-    coefficients = torch.tensor(factors, device=x.device)
+    coefficients = torch.tensor(factors, dtype=accumulator(x.dtype), device=x.device)
 
     def basis(twice: torch_peer.Product) -> Tensor:
         return torch.stack(list(torch_peer.chebyshev_terms(twice, x, K)))

@@ -79,9 +79,7 @@ class Step:
         warm_up(self.subject.device)
         fg.clear_cache()
         contenders = itertools.chain([self.contender(OURS, ours)], *peers)
-        row = measure(self.layer.work, self.subject, self.settings, contenders)
-        row.skipped = self.skipped
-        return row
+        return measure(self.layer.work, self.subject, self.settings, contenders, self.skipped)
 
     def hand_written(self) -> Iterator[Contender]:
         layer, subject, x = self.layer, self.subject, self.x
@@ -115,7 +113,8 @@ class Step:
         """PyG on a graph that stays the same."""
         is_gcn = self.layer.K is None
         if self.pyg_fits():
-            edges = self.edges()
+            edge_index, weight = self.subject.edges
+            edges = edge_index, None if weight is None else weight.to(self.x.dtype)
             if is_gcn:
                 cached = pyg_peer.gcn_on_cached_edges(self.module, self.x, *edges)
                 yield self.contender(PYG, cached, "cached")
@@ -148,15 +147,11 @@ class Step:
             self.skipped[who] = why
         return not why
 
-    def edges(self) -> tuple[Tensor, Tensor | None]:
-        edge_index, weight = self.subject.edges
-        return edge_index, None if weight is None else weight.to(self.x.dtype)
-
 
 def layer_row(layer: Layer, subject: Subject, settings: Settings) -> Row:
     """The layer on a plain `edge_index` that stays the same. Its first call prepares the graph."""
     step = Step(layer, subject, settings)
-    row = step.race(partial(step.module, step.x, *step.edges()), step.hand_written(), step.pyg())
+    row = step.race(partial(step.module, step.x, *subject.edges), step.hand_written(), step.pyg())
     row.preparation_seconds = max(0.0, row.ours.first_seconds - row.ours.seconds)
     return row
 

@@ -24,6 +24,7 @@ class Settings:
     budget: float = 0.5  # seconds of sampling a row
     peers: Collection[str] = (TORCH, HAND_WRITTEN, PYG)
     memory_limit: float | None = None  # bytes; by default 8 GiB on the CPU and all of a GPU
+    strict: bool = False  # whether a peer that disagrees is an error, or is skipped by name
 
     def shortfall(self, need: int, device: torch.device) -> str | None:
         """Why a comparison that takes `need` more bytes must be skipped, if it must."""
@@ -67,10 +68,15 @@ class Row:
 
 
 def measure(
-    work: Work, subject: Subject, settings: Settings, contenders: Iterable[Contender]
+    work: Work,
+    subject: Subject,
+    settings: Settings,
+    contenders: Iterable[Contender],
+    skipped: dict[str, str] | None = None,
 ) -> Row:
-    """Race ours, which comes first, against the rest."""
-    peers = race(contenders, subject.device, settings.budget)
+    """Race ours, which comes first, against the rest. `skipped` may grow as they are built."""
+    skipped = {} if skipped is None else skipped
+    peers = race(contenders, subject.device, settings.budget, None if settings.strict else skipped)
     ours = peers.pop(OURS)
     floor_bytes = work.products * compulsory_bytes(subject, work.columns, settings.dtype)
     return Row(
@@ -84,6 +90,7 @@ def measure(
         peers,
         edges_per_second=work.products * subject.entries / ours.seconds,
         floor_share=floor_bytes / copy_bandwidth(subject.device) / ours.seconds,
+        skipped=skipped,
     )
 
 

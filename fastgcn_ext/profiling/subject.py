@@ -1,6 +1,7 @@
 """A graph under measurement, in the forms that each contender wants."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -60,14 +61,19 @@ class Subject:
         return _divide_by_root_degrees(negated, -(np.ones(self.nodes, negated.dtype) @ negated))
 
     def features(self, *shape: int, dtype: torch.dtype, seed: int = 0) -> Tensor:
-        """Normal values from a repeated pool, since drawing each one takes longer than the work."""
-        count = math.prod(shape)
-        pool = torch.randn(min(count, _POOL), generator=torch.Generator().manual_seed(seed))
-        pool = pool.to(self.device, dtype)
-        values = pool.new_empty(shape)
-        for part in values.view(-1).split(_POOL):
-            part.copy_(pool[: len(part)])
-        return values
+        return features(shape, dtype, self.device, seed)
+
+
+def features(
+    shape: Sequence[int], dtype: torch.dtype, device: torch.device, seed: int = 0
+) -> Tensor:
+    """Normal values from a repeated pool, since drawing each one takes longer than the work."""
+    pool = torch.randn(min(math.prod(shape), _POOL), generator=torch.Generator().manual_seed(seed))
+    pool = pool.to(device, dtype)
+    values = pool.new_empty(shape)
+    for part in values.view(-1).split(_POOL):
+        part.copy_(pool[: len(part)])
+    return values
 
 
 def _divide_by_root_degrees(matrix: sp.csr_array, degrees: np.ndarray) -> sp.csr_array:

@@ -10,7 +10,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from fastgcn_ext.profiling.agreement import Expected
+from fastgcn_ext.profiling.agreement import DisagreementError, Expected
 from fastgcn_ext.profiling.memory import peak_memory
 
 T = TypeVar("T")
@@ -29,6 +29,10 @@ class Contender:
     call: Callable[[], Sequence[Tensor]]
     variant: str = ""
     threads: int | None = None
+
+    @property
+    def label(self) -> str:
+        return f"{self.name} {self.variant}".strip()
 
     @staticmethod
     def unchecked(name: str, work: Callable[[], object]) -> "Contender":
@@ -55,7 +59,7 @@ class _Entry:
     contender: Contender
     first_seconds: float
     peak_bytes: int | None
-    trial_seconds: float = 0.0
+    trial_seconds: float
     samples: list[float] = field(default_factory=list)
 
     def timing(self) -> Timing:
@@ -75,13 +79,19 @@ def timed(call: Callable[[], T], device: torch.device, repeats: int = 1) -> tupl
     return result, (time.perf_counter() - start) / repeats
 
 
-def race(contenders: Iterable[Contender], device: torch.device, budget: float) -> dict[str, Timing]:
+def race(
+    contenders: Iterable[Contender],
+    device: torch.device,
+    budget: float,
+    excused: dict[str, str] | None = None,
+) -> dict[str, Timing]:
     """Time each name's fastest variant, sampling for about `budget` seconds in all.
 
-    Every result must match the first contender's. Given a generator, a variant that loses its
+    Every result must match the first contender's. One that does not, or runs out of memory, is an
+    error unless there is an `excused` to note it in. Given a generator, a variant that loses its
     trial is freed before the next one is built.
     """
-    entries = _qualify(contenders, device)
+    entries = _qualify(contenders, device, excused)
     turns = []
     for entry in entries:
         count = _sample_count(entry, budget, len(entries), always=entry is entries[0])
@@ -113,31 +123,42 @@ def using_threads(count: int | None) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-def _qualify(contenders: Iterable[Contender], device: torch.device) -> list[_Entry]:
+def _qualify(
+    contenders: Iterable[Contender], device: torch.device, excused: dict[str, str] | None
+) -> list[_Entry]:
     """Check each contender's first call, give it a trial, and drop clearly slower variants."""
     entries: list[_Entry] = []
-    expected = None
+    expected = Expected()
     for contender in contenders:
-        with using_threads(contender.threads):
-            with peak_memory(device) as peak:
-                results, seconds = timed(contender.call, device)
-            if expected is None:
-                expected = Expected(results)
-            else:
-                expected.check(results, f"{contender.name} {contender.variant}".strip())
-            del results
-            entry = _Entry(contender, seconds, peak.added)
-            is_warm = entries and seconds > _NEEDS_NO_WARMING
-            entry.trial_seconds = seconds if is_warm else _trial(contender, device)
-        entries.append(entry)
-        best = min(e.trial_seconds for e in entries if e.contender.name == contender.name)
+        name = contender.name
+        try:
+            entries.append(_try_out(contender, device, expected, is_first=not entries))
+        except (DisagreementError, torch.OutOfMemoryError) as error:
+            if excused is None or not entries:
+                raise
+            excused[contender.label] = str(error).removeprefix(f"{contender.label}: ")
+        del contender
+        best = min((e.trial_seconds for e in entries if e.contender.name == name), default=0)
         entries = [
             e
             for e in entries
-            if e.contender.name != contender.name or e.trial_seconds <= _CLEARLY_SLOWER * best
+            if e.contender.name != name or e.trial_seconds <= _CLEARLY_SLOWER * best
         ]
-        del contender, entry
     return entries
+
+
+def _try_out(
+    contender: Contender, device: torch.device, expected: Expected, is_first: bool
+) -> _Entry:
+    with using_threads(contender.threads):
+        with peak_memory(device) as peak:
+            results, seconds = timed(contender.call, device)
+        expected.check(results, contender.label)
+        del results
+        is_warm = not is_first and seconds > _NEEDS_NO_WARMING
+        return _Entry(
+            contender, seconds, peak.added, seconds if is_warm else _trial(contender, device)
+        )
 
 
 def _trial(contender: Contender, device: torch.device) -> float:

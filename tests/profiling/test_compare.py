@@ -20,7 +20,9 @@ def test_every_suite_runs_beside_its_peers(tmp_path):
     (tmp_path / "graphs").mkdir()
     directed_with_loops = sp.triu(generators.rmat(300, 7000)) + 2 * sp.eye_array(300)
     sp.save_npz(tmp_path / "graphs" / "tiny.npz", directed_with_loops.tocsr())
-    arguments = "--graph tiny N=200 E=1k --width 1 6 --budget 0 --json all.json --markdown all.md"
+    arguments = (
+        "--graph tiny N=200 E=1k citation --width 1 6 --budget 0 --json all.json --markdown all.md"
+    )
     done = subprocess.run(
         [sys.executable, SCRIPT, "--data-dir", ".", *arguments.split()],
         cwd=tmp_path,
@@ -38,7 +40,7 @@ def test_every_suite_runs_beside_its_peers(tmp_path):
         "threads": {"torch", "all threads"},
         "half": {"our fp32"},
         **dict.fromkeys(["gcn", "cheb", "small"], layer_peers),
-        **dict.fromkeys(["new", "learnable", "memory"], layer_peers - {"hand-written"}),
+        **dict.fromkeys(["new", "learnable", "epoch", "memory"], layer_peers - {"hand-written"}),
     }
     row = suites["spmm"][0]
     assert ("MKL" in row["ratios"]) != ("MKL skipped" in done.stderr)

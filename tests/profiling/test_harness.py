@@ -63,10 +63,13 @@ def test_a_peer_far_over_the_budget_runs_once(clock):
     assert clock.calls.count("peer") == 1
 
 
-def test_a_wrong_peer_stops_the_race(clock):
+def test_a_wrong_peer_is_never_timed(clock):
     field = [clock.contender("ours", 0.05), clock.contender("peer", 0.05, "v", value=1.01)]
     with pytest.raises(DisagreementError, match="peer v"):
         race(field, CPU, budget=1)
+    excused = {}
+    assert list(race(field, CPU, budget=1, excused=excused)) == ["ours"]
+    assert excused["peer v"].startswith("result 0 differs in 2 rows")
 
 
 def test_a_contender_runs_on_its_own_threads():
@@ -84,16 +87,19 @@ def test_a_contender_runs_on_its_own_threads():
 def test_one_wrong_element_among_millions_is_found(fault):
     ours = torch.randn(70_000, 32)
     theirs = ours * (1 + 1e-6)
-    expected = Expected([ours])
+    expected = Expected()
+    expected.check([ours], "ours")
     expected.check([theirs], "peer")
     theirs[69_999, 5] += fault
-    with pytest.raises(DisagreementError, match="1 rows differ; row 69999"):
+    with pytest.raises(DisagreementError, match="in 1 rows, first in row 69999"):
         expected.check([theirs], "peer")
 
 
 def test_results_that_would_broadcast_do_not_agree():
+    expected = Expected()
+    expected.check([torch.ones(4, 4)], "ours")
     with pytest.raises(DisagreementError, match="shape"):
-        Expected([torch.ones(4, 4)]).check([torch.ones(4, 1)], "peer")
+        expected.check([torch.ones(4, 1)], "peer")
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

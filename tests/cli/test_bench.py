@@ -1,0 +1,55 @@
+import statistics
+
+import pytest
+from command import run, run_error, run_json
+
+QUICK = "--budget", "0.001"
+KERNELS = ["spmm", "edge_dot", "cheb_basis", "cheb_filter"]
+
+
+def test_every_kernel_and_layer_is_timed_beside_torch():
+    result = run_json("bench", "rmat:2k", "--features", 5, "--K", 3, *QUICK)
+    rows = result["rows"]
+    assert [row["work"] for row in rows] == [*KERNELS, "GCNConv", "ChebConv"]
+    assert not any("differs" in why for row in rows for why in row["skipped"].values())
+    assert all("hand-written" in row["ratios"] for row in rows[4:])
+    ratios = [row["peers"]["torch"]["seconds"] / row["ours"]["seconds"] for row in rows[:4]]
+    assert result["mean_ratios"]["torch"] == pytest.approx(statistics.geometric_mean(ratios))
+
+    product = rows[0]
+    compulsory = 8 * product["entries"] + 4 * (product["nodes"] + 1) + 2 * 20 * product["nodes"]
+    floor = compulsory / result["machine"]["bandwidth"]
+    assert product["floor_share"] == pytest.approx(floor / product["ours"]["seconds"])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "bfloat16"])
+def test_a_weighted_directed_file_in_other_types(tmp_path, dtype):
+    path = tmp_path / "[red]edges.csv"
+    path.write_text("a,b,0.1\nb,c,2\nc,a,1\nc,c,3\na,b,1\nd,a,0.7\n")
+    status, out, err = run("bench", path, "--features", 3, "--dtype", dtype, *QUICK)
+    assert (status, err) == (0, "")
+    assert dtype in out
+    assert out.count("[red]edges.csv") >= 6
+    assert "differs" not in out
+
+
+def test_peers_beyond_the_memory_limit_are_skipped_by_name():
+    result = run_json("bench", "grid:1k", "--only", "layers", "--memory", 0.001, *QUICK)
+    for row in result["rows"]:
+        assert row["peers"] == {}
+        assert "needs about" in row["skipped"]["hand-written"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["grid:1k", "absent.txt"], "absent.txt"),
+        (["rmat:lots"], "not a count"),
+        (["rmat:0"], "must be positive"),
+        (["uniform:900G"], "even one feature would not fit"),
+        (["--features", 0], "--features"),
+        (["--budget", "nan"], "not a positive number"),
+    ],
+)
+def test_mistakes_are_named(arguments, cause):
+    assert cause in run_error("bench", *arguments)
