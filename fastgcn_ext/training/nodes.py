@@ -15,6 +15,8 @@ from fastgcn_ext.models import GCN
 from fastgcn_ext.training.recipe import Recipe
 from fastgcn_ext.training.task import Task, surroundings
 
+_UNDER_WAY = 0.8  # the share of its first value to which the training loss must have fallen
+
 
 class Epoch(NamedTuple):
     """Losses include weight decay. All but `loss` are taken after the step, without dropout."""
@@ -85,8 +87,14 @@ def train_nodes(
 
 
 def _should_stop(history: list[Epoch], patience: int) -> bool:
-    """The authors' rule: the validation loss has risen above its mean over the epochs before."""
+    """The authors' rule: the validation loss has risen above its mean over the epochs before.
+
+    It waits until training has taken hold. At first the validation loss is flat, and a ripple
+    there would end the run with a model that only guesses.
+    """
     if patience == 0 or len(history) < patience + 2:
+        return False
+    if history[-1].loss > _UNDER_WAY * history[0].loss:
         return False
     *before, last = (epoch.validation_loss for epoch in history[-patience - 1 :])
     return last > fmean(before)

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 import scipy.sparse
 import torch
+from real_data import real_data
 
 import fastgcn_ext as fg
 from fastgcn_ext.data.citation import generated_citations
+from fastgcn_ext.data.planetoid import load_planetoid
 from fastgcn_ext.training.nodes import train_nodes
 from fastgcn_ext.training.recipe import Recipe
 from fastgcn_ext.training.task import Part, Task, normalized, surroundings
@@ -67,6 +69,14 @@ def test_stops_when_the_validation_loss_first_passes_its_recent_mean(task):
     epochs = len(losses) + 3
     run = train_nodes(task, Recipe(learning_rate=0.3, patience=0, epochs=epochs))
     assert len(run.history) == epochs
+
+
+def test_does_not_stop_on_the_first_plateau():
+    real_data("planetoid/CiteSeer")
+    run = train_nodes(Task.of(load_planetoid("citeseer")), Recipe(), seed=14)
+    losses = [epoch.validation_loss for epoch in run.history]
+    assert any(losses[i] > np.mean(losses[i - 10 : i]) for i in range(11, 30))
+    assert run.validation_accuracy > 0.68
 
 
 def test_divergence_is_an_error(task):
