@@ -132,6 +132,8 @@ def test_options_settle_what_is_ambiguous(read):
         ("Export,\n,\nsource,target\n1,2\n", "line 3 looks like the header"),
         ("a,b\n1,2\na,b\n2,3\n", "line 3: 'a' stands among"),
         ("from,to\nx,y\nfrom,to\ny,z\n", "repeated header"),
+        ("(0, 1)\n(1, 2)\n", "line 1: .* another format"),
+        ("0 -> 1\n1 -> 2\n", "line 1: '->' .* another format"),
         ("1,2\n\n2,\n", "line 3: a node id is empty"),
         ("1,2\n2,3\n3,4x\n", "line 3: '4x' stands among"),
         ("1,2\nNaN,3\nNaN,4\n", "line 2: 'NaN'"),

@@ -1,7 +1,6 @@
 """NumPy, SciPy and torch files, read without unpickling code."""
 
 import pickle
-import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,7 @@ _NEEDS_CODE = (
 
 def load_arrays(path: Path, names: Sequence[str]) -> dict[str, Array]:
     """The arrays called any of `names`. A file's only array is called `UNNAMED`."""
+    path.open("rb").close()  # an absent or forbidden file is not a damaged one
     try:
         if path.suffix.lower() in (".pt", ".pth"):
             with torch.sparse.check_sparse_tensor_invariants():
@@ -42,8 +42,11 @@ def load_arrays(path: Path, names: Sequence[str]) -> dict[str, Array]:
         if "allow_pickle" in str(error):
             raise ValueError(_NEEDS_CODE) from error
         raise
-    except (zipfile.BadZipFile, RuntimeError, LookupError, TypeError) as error:
-        raise ValueError(f"the file is damaged ({str(error).splitlines()[0]})") from error
+    except MemoryError:
+        raise
+    except Exception as error:  # a damaged archive or header can raise nearly anything
+        cause = str(error).partition("\n")[0]
+        raise ValueError(f"the file is damaged ({cause})") from error
 
 
 def read_edge_arrays(path: Path) -> Edges:
@@ -131,7 +134,8 @@ def _edge_rows(array: np.ndarray, by_rows: bool) -> np.ndarray:
             f"an array of shape {array.shape} is neither edges ([2, E] or [E, 2], or with "
             "weights [3, E] or [E, 3]) nor a square matrix"
         )
-    if array.shape[0] == array.shape[1] and not by_rows:
+    either_way = array.shape == (2, 2) and array[0, 1] == array[1, 0]
+    if array.shape[0] == array.shape[1] and not (by_rows or either_way):
         raise ValueError(
             f"an array of shape {array.shape} could hold edges in its rows or in its columns; "
             "save it under the name edge_index"

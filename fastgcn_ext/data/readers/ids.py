@@ -13,6 +13,8 @@ from fastgcn_ext.data.readers.cells import MISSING, SPREADSHEET_ERROR, map_parts
 _INTEGER = r"[+-]?\d+"
 _WHOLE_LOOKING = r"[+-]?\d+(\.0*|(\.\d*)?[eE]\+?\d\d?)?"
 _NUMBER_LOOKING = r"[+-]?\d[\d\s\pZ.,'eE+-]*"
+# Pieces of "(0, 1)", "0: 1", "0 -> 1" or "0 | 1", and the zero bytes of a damaged file.
+_SYNTAX = r"[(\[{]+['\d][^)\]}]*|\d+:|<?[-=]+>|--|\||.*\x00.*"
 _STRAY_SHARE = 0.01
 _FIX = "if it is an id, pass text_ids=True (--text-ids)"
 
@@ -52,6 +54,7 @@ def check_words(ids: np.ndarray, columns: Sequence[np.ndarray]) -> None:
     if ids.dtype.kind == "i":
         return
     names = pa.array(ids, pa.string())
+    _refuse(names, matches(names, _SYNTAX), f"looks like a piece of another format; {_FIX}")
     _refuse(names, matches(names, SPREADSHEET_ERROR), f"is a spreadsheet's error; {_FIX}")
     is_word = ~matches(names, _WHOLE_LOOKING)
     if is_word.all() or not is_word.any():

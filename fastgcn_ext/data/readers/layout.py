@@ -70,7 +70,7 @@ def split(line: str, separator: str | None) -> list[str]:
         cells = next(csv.reader([line], delimiter=separator or " ", skipinitialspace=True))
     except csv.Error as error:
         raise ValueError(f"this is not a table of text ({error})") from error
-    return [cell.strip() for cell in cells]
+    return [cell.strip() for cell in cells] or [""]
 
 
 def plain_name(name: str) -> str:

@@ -13,6 +13,8 @@ from fastgcn_ext.data.edges import Edges
 from fastgcn_ext.data.readers.cells import narrow, require, to_indices, to_numbers
 from fastgcn_ext.data.readers.text import TextFile
 
+_HEADER = r"(\d{1,18})\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d{1,9}))?)?"
+
 
 @dataclass(frozen=True)
 class _Header:
@@ -64,7 +66,7 @@ def read_metis(file: TextFile) -> Edges:
 def _read_header(file: TextFile) -> _Header:
     for number, line in file.numbered_lines():
         if line.strip() and not line.lstrip().startswith("%"):
-            match = re.fullmatch(r"\s*(\d+)\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d+))?)?\s*", line)
+            match = re.fullmatch(_HEADER, line.strip())
             if not match:
                 raise ValueError(
                     f"line {number}: expected METIS's 'NODES EDGES [FORMAT [WEIGHTS]]'. If this "

@@ -35,7 +35,10 @@ def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except UnicodeDecodeError as error:
-        raise ValueError(f"{path}: this is not UTF-8 text; save it as UTF-8") from error
+        raise ValueError(
+            f"{path}: this is not UTF-8 text; save it as UTF-8 (a spreadsheet as CSV), or give a "
+            "compressed file its extension"
+        ) from error
     except (EOFError, zlib.error, lzma.LZMAError, OSError) as error:
         if getattr(error, "errno", None):  # the system's complaint, not a decompressor's
             raise
