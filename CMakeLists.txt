@@ -25,3 +25,10 @@ function(fastgcn_add_module backend)
 endfunction()
 
 add_subdirectory(csrc/cpu)
+
+if(FASTGCN_CUDA)
+  include(csrc/cuda/toolkit.cmake)
+endif()
+if(FASTGCN_HAS_CUDA)
+  add_subdirectory(csrc/cuda)
+endif()
