@@ -32,3 +32,7 @@ endif()
 if(FASTGCN_HAS_CUDA)
   add_subdirectory(csrc/cuda)
 endif()
+
+if(NOT SKBUILD)
+  add_subdirectory(bench/native)
+endif()
