@@ -1,0 +1,117 @@
+"""The graph Fourier transform, and exact filters on it: O(N^3) to prepare and O(N^2) to apply."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from fastgcn_ext import _checks
+from fastgcn_ext._modes import lasting
+from fastgcn_ext.graph import Graph, laplacian
+from fastgcn_ext.graph.checks import check_graph
+
+MOST_FOURIER_NODES = 10_000
+
+Response = Callable[[Tensor], Any]
+"""Maps a vector of frequencies to one gain for each, or to M rows of gains for a bank."""
+
+
+class FourierBasis(torch.nn.Module):
+    """L = U diag(frequencies) U^T for an undirected graph. Signals are [N] or [..., N, F].
+
+    `frequencies` rise, and U's columns are `vectors`. Both are part of the state dict: eigenvectors
+    are not unique, so weights learnt on a basis may fit no other.
+    """
+
+    frequencies: Tensor
+    vectors: Tensor
+
+    def __init__(self, g: Graph, normalization: str | None = "sym") -> None:
+        super().__init__()
+        frequencies, vectors = _eigenpairs(g, normalization)
+        self.register_buffer("frequencies", frequencies)
+        self.register_buffer("vectors", vectors)
+
+    def transform(self, x: Tensor) -> Tensor:
+        """U^T x: the spectrum of x."""
+        return _multiply(self.vectors.t(), "x", x)
+
+    def inverse(self, spectrum: Tensor) -> Tensor:
+        """U spectrum: the signal with that spectrum."""
+        return _multiply(self.vectors, "spectrum", spectrum)
+
+    def filter(self, x: Tensor, response: Response | Tensor) -> Tensor:
+        """U g(Lambda) U^T x, for a function g or its values. A bank's results are stacked first."""
+        spectrum = self.transform(x)
+        gains = gains_at(self.frequencies, response).to(spectrum.dtype)
+        if x.dim() == 1:
+            return self.inverse((gains * spectrum).unsqueeze(-1)).squeeze(-1)
+        gains = gains.reshape(*gains.shape[:-1], *(1,) * (x.dim() - 2), gains.size(-1), 1)
+        return self.inverse(gains * spectrum)
+
+    def extra_repr(self) -> str:
+        return f"nodes={len(self.frequencies)}"
+
+
+def exact_filter(
+    g: Graph, x: Tensor, response: Response, normalization: str | None = "sym"
+) -> Tensor:
+    """U g(Lambda) U^T x. To filter more than once, keep a `FourierBasis`."""
+    return FourierBasis(g, normalization).filter(x, response)
+
+
+def gains_at(frequencies: Tensor, response: Response | Tensor) -> Tensor:
+    """The values of a response, checked: [N] or [M, N]."""
+    gains = response(frequencies.clone()) if callable(response) else response
+    gains = torch.as_tensor(gains, dtype=frequencies.dtype, device=frequencies.device)
+    count = len(frequencies)
+    if gains.dim() == 0:
+        gains = gains.expand(count)
+    if gains.dim() > 2 or gains.size(-1) != count:
+        raise ValueError(
+            f"a response at {count} frequencies must have shape [{count}] or [M, {count}], "
+            f"not {list(gains.shape)}"
+        )
+    if not gains.isfinite().all():
+        first = (~gains.isfinite()).nonzero()[0, -1]
+        raise ValueError(f"the response is not finite at frequency {float(frequencies[first]):.3g}")
+    return gains
+
+
+@lasting
+def _eigenpairs(g: Graph, normalization: str | None) -> tuple[Tensor, Tensor]:
+    check_graph(g)
+    nodes = g.shape[0]
+    if nodes > MOST_FOURIER_NODES:
+        raise ValueError(
+            f"the Fourier basis of {nodes:,} nodes is a dense {nodes:,} x {nodes:,} matrix, and "
+            f"the limit is {MOST_FOURIER_NODES:,} nodes: use spectral.ChebyshevFilter or "
+            "nn.ChebConv, whose cost is linear in the edges"
+        )
+    if normalization not in ("sym", None):
+        raise ValueError(
+            f"a Fourier basis needs normalization 'sym' or None, not {normalization!r}"
+        )
+    if g.values.requires_grad:
+        raise ValueError(
+            "a Fourier basis has no gradient for edge weights: detach them, or use "
+            "spectral.ChebyshevFilter"
+        )
+    l = laplacian(g, normalization)
+    sources, targets = l.edge_index
+    values = l.values
+    matrix = values.new_zeros(nodes, nodes).index_put_((targets, sources), values, accumulate=True)
+    if not torch.allclose(matrix[targets, sources], matrix[sources, targets], rtol=1e-5, atol=0):
+        raise ValueError("a Fourier basis needs an undirected graph, with equal weights both ways")
+    frequencies, vectors = torch.linalg.eigh(matrix)
+    # Rounding can make a zero negative, where a response such as the square root is undefined.
+    return frequencies.clamp(min=0) if (g.values >= 0).all() else frequencies, vectors
+
+
+def _multiply(matrix: Tensor, name: str, x: Tensor) -> Tensor:
+    if isinstance(x, Tensor) and x.dim() == 1:
+        return _multiply(matrix, name, x.unsqueeze(1)).squeeze(1)
+    _checks.check_features(name, x, len(matrix), matrix.device)
+    # With the nodes last, a batch is one matrix product instead of one for each signal.
+    return (x.mT @ matrix.to(x.dtype).t()).mT
