@@ -13,7 +13,7 @@ import torch.distributed as dist
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
 
 # Ranks are forked from one server, so that each launch does not import torch again.
-multiprocessing.set_forkserver_preload(["torch._dynamo", "fastgcn_ext.distributed", "pytest"])
+multiprocessing.set_forkserver_preload(["torch._dynamo", "fastgcn_ext.cli.train_shards", "pytest"])
 
 
 def launch(size, function, *args):

@@ -20,7 +20,9 @@ def _option(panel: str, help: str, *names: str, **limits: Any) -> Any:
 def train(
     dataset: Annotated[
         str | None,
-        typer.Argument(help="cora, citeseer, pubmed or a graph file. By default, generated data."),
+        typer.Argument(
+            help="cora, citeseer, pubmed, a graph file or shards. By default, generated data."
+        ),
     ] = None,
     model: Annotated[PropagationName, _option(_MODEL, "How a layer propagates.")] = Recipe.model,
     K: Annotated[
@@ -58,6 +60,9 @@ def train(
     data_dir: Annotated[
         Path | None, typer.Option(help="Look for data sets here first, as with FASTGCN_DATA.")
     ] = None,
+    timeout: Annotated[
+        int, typer.Option(min=1, help="On shards, the seconds that a rank waits for another.")
+    ] = 600,
     seed: options.Seed = 0,
     device: options.DeviceName = "cpu",
     as_json: options.JsonFlag = False,
@@ -83,5 +88,12 @@ def train(
     source = train_nodes.Source(dataset, data_dir, features, labels, split, reading)
     outputs = train_nodes.Outputs(save, plot, predictions)
     seeds = range(seed, seed + runs)
-    summary = train_nodes.run(source, recipe, seeds, options.parse_device(device), outputs)
-    (print_json if as_json else train_nodes.print_summary)(summary)
+    job = source, recipe, seeds, options.parse_device(device), outputs
+    if train_nodes.names_shards(dataset):
+        from fastgcn_ext.cli import train_shards
+
+        summary = train_shards.run(*job, timeout)
+    else:
+        summary = train_nodes.run(*job)
+    if summary:
+        (print_json if as_json else train_nodes.print_summary)(summary)

@@ -1,6 +1,6 @@
 """`fastgcn train` for node classification: from its arguments to its report."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -32,12 +32,23 @@ class Outputs(NamedTuple):
     plot: Path | None
     predictions: Path | None
 
+    def named(self) -> dict[str, str]:
+        return {name: str(path) for name, path in self._asdict().items() if path}
+
+
+def names_shards(dataset: str | None) -> bool:
+    """Whether it is a folder, other than one that merely has a data set's name."""
+    if not dataset or not Path(dataset).is_dir():
+        return False
+    return dataset.lower() not in TITLES or Path(dataset, "manifest.json").exists()
+
 
 def run(
     source: Source, recipe: Recipe, seeds: range, device: torch.device, outputs: Outputs
 ) -> dict[str, Any]:
     """Train once for each seed, write the files of the best run and return the summary."""
-    _check_outputs(outputs, source)
+    inputs = (source.dataset, source.features, source.labels) if source.labels else ()
+    check_outputs(outputs, inputs)
     if outputs.plot:
         from fastgcn_ext.training import plots
 
@@ -45,10 +56,10 @@ def run(
 
     with progress() as bars:
         loading = bars.add_task("loading", total=1)
-        data = _load(source, seeds[0], lambda share: bars.update(loading, completed=share))
+        data = load(source, seeds[0], lambda share: bars.update(loading, completed=share))
         task = Task.of(data, recipe.normalize, device)
         bars.remove_task(loading)
-        runs = _train(task, recipe, seeds, bars)
+        runs = train_runs(task, recipe, seeds, bars)
 
         best = results.best_run(runs)
         if outputs.save:
@@ -58,8 +69,8 @@ def run(
         if outputs.plot:
             bars.add_task("plotting", total=None)
             plots.plot_run(outputs.plot, data, task, best)
-    written = {name: str(path) for name, path in outputs._asdict().items() if path}
-    return results.summarise(data, recipe, runs) | {"device": str(device), "written": written}
+    where = {"device": str(device), "written": outputs.named()}
+    return results.describe(data) | results.summarise(recipe, runs) | where
 
 
 def print_summary(summary: dict[str, Any]) -> None:
@@ -85,8 +96,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     print_fields(fields)
 
 
-def _check_outputs(outputs: Outputs, source: Source) -> None:
-    inputs = (source.dataset, source.features, source.labels) if source.labels else ()
+def check_outputs(outputs: Outputs, inputs: Iterable[str | Path | None]) -> None:
     taken = {Path(path).resolve() for path in inputs if path}
     for name, path in outputs._asdict().items():
         if path:
@@ -96,7 +106,7 @@ def _check_outputs(outputs: Outputs, source: Source) -> None:
             taken.add(path.resolve())
 
 
-def _load(source: Source, seed: int, on_progress: Callable[[float], None]) -> NodeDataset:
+def load(source: Source, seed: int, on_progress: Callable[[float], None]) -> NodeDataset:
     name, data_dir, features, labels, shares, reading = source
     if name and labels:
         from fastgcn_ext.data.own import SHARES, own_dataset
@@ -115,7 +125,7 @@ def _load(source: Source, seed: int, on_progress: Callable[[float], None]) -> No
     return load_planetoid(name, data_dir, on_progress) if name else generated_citations()
 
 
-def _train(task: Task, recipe: Recipe, seeds: range, bars: Progress) -> list[Run]:
+def train_runs(task: Task, recipe: Recipe, seeds: range, bars: Progress) -> list[Run]:
     bar = bars.add_task("training", total=len(seeds) * recipe.epochs)
     runs = []
     for seed in seeds:

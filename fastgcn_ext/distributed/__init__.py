@@ -2,5 +2,6 @@
 
 from fastgcn_ext.distributed.graph import ShardedGraph
 from fastgcn_ext.distributed.ring import global_mean
+from fastgcn_ext.distributed.storage import Shard, load_shard
 
-__all__ = ["ShardedGraph", "global_mean"]
+__all__ = ["Shard", "ShardedGraph", "global_mean", "load_shard"]

@@ -73,7 +73,7 @@ class ShardedGraph(Adjacency):
         rows: range,
         group: dist.ProcessGroup | None = None,
     ) -> "ShardedGraph":
-        """The graph of all ranks' edges. Each gives those whose target is in `rows`, by global id."""
+        """The graph of all ranks' edges. Each gives those into its `rows`, by global id."""
         ring = Ring(group)
         with ring.failing_together():
             check_rows(rows)

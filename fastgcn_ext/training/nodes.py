@@ -13,7 +13,7 @@ from torch.optim.adam import adam
 
 from fastgcn_ext.models import GCN
 from fastgcn_ext.training.recipe import Recipe
-from fastgcn_ext.training.task import Task, surroundings
+from fastgcn_ext.training.task import Task
 
 _UNDER_WAY = 0.8  # the share of its first value to which the training loss must have fallen
 
@@ -56,12 +56,11 @@ def train_nodes(
 
     start = time.perf_counter()
     operator = model.operator(task.graph)
-    train, near_x, near_operator = surroundings(task.train, model.hops, task.x, operator)
+    loss_and_gradients = task.objective(model)
     history: list[Epoch] = []
     decay_loss = decay()
     while len(history) < recipe.epochs and not _should_stop(history, recipe.patience):
-        loss = train.loss(model.activations(near_x, near_operator, recipe.dropout)[-1])
-        gradients = list(torch.autograd.grad(loss, parameters))
+        loss, gradients = loss_and_gradients()
         train_loss = loss.item() + decay_loss
         if not math.isfinite(train_loss):
             raise ValueError(

@@ -11,18 +11,19 @@ import numpy as np
 import torch
 
 from fastgcn_ext.data.atomic import atomic_write
-from fastgcn_ext.data.dataset import UNLABELLED, NodeDataset
+from fastgcn_ext.data.dataset import UNLABELLED, NodeDataset, Split
 from fastgcn_ext.training.nodes import Run
 from fastgcn_ext.training.recipe import Recipe
 from fastgcn_ext.training.task import Task
+
+PREDICTIONS_HEADER = b"node,prediction,probability,label,split\n"
 
 
 def best_run(runs: list[Run]) -> Run:
     return max(runs, key=lambda run: run.validation_accuracy)
 
 
-def summarise(data: NodeDataset, recipe: Recipe, runs: list[Run]) -> dict[str, Any]:
-    accuracies = [run.test_accuracy for run in runs]
+def describe(data: NodeDataset) -> dict[str, Any]:
     adjacency = data.edges.to_matrix().tocsr()
     return {
         "dataset": data.name,
@@ -33,6 +34,12 @@ def summarise(data: NodeDataset, recipe: Recipe, runs: list[Run]) -> dict[str, A
         "features": data.features.shape[1],
         "classes": data.class_names,
         "split": {name: len(nodes) for name, nodes in data.split._asdict().items()},
+    }
+
+
+def summarise(recipe: Recipe, runs: list[Run]) -> dict[str, Any]:
+    accuracies = [run.test_accuracy for run in runs]
+    return {
         "recipe": asdict(recipe),
         "test_accuracy": fmean(accuracies),
         "test_accuracy_std": stdev(accuracies) if len(runs) > 1 else None,
@@ -58,21 +65,28 @@ def save_weights(path: Path, model: torch.nn.Module) -> None:
 
 def write_predictions(path: Path, data: NodeDataset, task: Task, run: Run) -> None:
     """A CSV file with a row for every node, labelled or not, under its original id."""
+    nodes = data.edges.node_ids, data.labels, data.class_names, data.split
+    with atomic_write(path) as stream:
+        stream.write(PREDICTIONS_HEADER + prediction_lines(task, run, *nodes))
+
+
+def prediction_lines(
+    task: Task, run: Run, node_ids: Any, labels: np.ndarray, class_names: Any, split: Split
+) -> bytes:
     with torch.no_grad():
         probability, predicted = run.model(task.x, task.graph).softmax(1).cpu().max(1)
-    names = np.array(data.class_names, object)
-    part = np.full(len(data.labels), "", object)
-    for name, nodes in data.split._asdict().items():
+    names = np.array(class_names, object)
+    part = np.full(len(labels), "", object)
+    for name, nodes in split._asdict().items():
         part[nodes] = name
-    columns: dict[str, Any] = {
-        "node": data.edges.node_ids,
-        "prediction": names[predicted.numpy()],
-        "probability": probability.double().numpy().round(4),
-        "label": np.where(data.labels == UNLABELLED, "", names[data.labels]),
-        "split": part,
-    }
+    columns = (
+        node_ids,
+        names[predicted.numpy()],
+        probability.double().numpy().round(4),
+        np.where(labels == UNLABELLED, "", names[labels]),
+        part,
+    )
     text = io.StringIO()
-    rows = zip(*(column.tolist() for column in columns.values()), strict=True)
-    csv.writer(text, lineterminator="\n").writerows([columns, *rows])
-    with atomic_write(path) as stream:
-        stream.write(text.getvalue().encode())
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue().encode()

@@ -1,6 +1,7 @@
 """A data set as the tensors that training needs."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from torch import Tensor
 
 from fastgcn_ext.data.dataset import Features, NodeDataset
 from fastgcn_ext.graph import Graph
+from fastgcn_ext.models import GCN
 from fastgcn_ext.training.recipe import Scaling
 
 _DENSEST_SPARSE = 0.25
@@ -55,6 +57,19 @@ class Task:
             for nodes in data.split
         )
         return cls(data.edges.to_graph().to(device), x.to(device), len(data.class_names), *parts)
+
+    def objective(self, model: GCN) -> Callable[[], tuple[Tensor, list[Tensor]]]:
+        """A function for the training loss, with dropout, and the parameters' gradients."""
+        train, x, operator = surroundings(
+            self.train, model.hops, self.x, model.operator(self.graph)
+        )
+        parameters = list(model.parameters())
+
+        def evaluate() -> tuple[Tensor, list[Tensor]]:
+            loss = train.loss(model.activations(x, operator, model.dropout)[-1])
+            return loss, list(torch.autograd.grad(loss, parameters))
+
+        return evaluate
 
 
 def surroundings(

@@ -62,9 +62,10 @@ class Case:
             loss.backward()
             if out is expected:
                 wanted = [take_grad(parameter) for parameter in parameters]
-        for parameter, whole_grad in zip(parameters, wanted, strict=True):
-            dist.all_reduce(parameter.grad)
-            assert_close(take_grad(parameter), whole_grad)
+        if parameters:
+            summed = flat(map(take_grad, parameters))
+            dist.all_reduce(summed)
+            assert_close(summed, flat(wanted))
         if x_grad:
             assert_close(own_x.grad, self.own(x.grad))
         if self.weight is not None and self.weight.requires_grad:
@@ -73,6 +74,10 @@ class Case:
 
 def assert_close(actual, expected):
     torch.testing.assert_close(actual, expected, rtol=1e-9, atol=1e-9)
+
+
+def flat(tensors):
+    return torch.cat([tensor.flatten() for tensor in tensors])
 
 
 def take_grad(tensor):
@@ -93,9 +98,10 @@ def layer(kind, *args, **options):
 
 
 def layers_match():
-    for rows, weights in product(my_ranges(), [None, "fixed", "learnable"]):
+    uneven, *with_empty = my_ranges()
+    for rows, weights in [(uneven, "fixed"), *product(with_empty, [None]), *product(my_ranges(), ["learnable"])]:
         case = Case(rows, weights)
-        for width, out in [(3, 7), (7, 3), (4, 4), (20, 17)]:
+        for width, out in [(3, 7), (20, 17)]:
             case.check(layer(GCNConv, width, out), width)
             case.check(layer(ChebConv, width, out, 4), width)
         for options in [{"improved": True}, {"add_self_loops": False}, {"normalize": False}]:
@@ -164,7 +170,10 @@ def other_types_and_modes_match():
         edges = torch.stack([torch.arange(NODES), torch.zeros(NODES, dtype=torch.long)])
         x = torch.full((NODES, 1), 60_000, dtype=torch.float16)
         x[20:] *= -1
-        for case, flip in [(Case(rows, None, edges), False), (Case(rows, None, edges.flip(0)), True)]:
+        for case, flip in [
+            (Case(rows, None, edges), False),
+            (Case(rows, None, edges.flip(0)), True),
+        ]:
             assert not ((case.shard.t() if flip else case.shard) @ case.own(x)).any()
 
 

@@ -1,0 +1,180 @@
+"""`fastgcn partition`, and training on its folder."""
+
+import csv
+import json
+import os
+import socket
+import subprocess
+import sys
+from unittest import mock
+
+import numpy as np
+import pytest
+import torch
+import torch.distributed as dist
+from command import run, run_error, run_json
+from ranks import LOOPBACK, launch
+from real_data import real_data
+
+import fastgcn_ext as fg
+from fastgcn_ext.data.generators import rmat
+from fastgcn_ext.distributed import load_shard, storage
+from fastgcn_ext.distributed.partition import balanced_rows
+
+
+@pytest.fixture
+def files(tmp_path):
+    """A weighted, directed graph with named nodes, of which only the first have labels."""
+    rng = np.random.default_rng(0)
+    pairs = rng.integers(60, size=(300, 2))
+    content = {
+        "graph": ["from,to,weight", *(f"n{u:02},n{v:02},{u % 3 + 0.5}" for u, v in pairs)],
+        "x": [f"n{i:02},{i},{rng.normal(i % 2)},{rng.normal()}" for i in range(61, -1, -1)],
+        "y": ["id,label", *(f"n{i:02},{'odd' if i % 2 else 'even'}" for i in range(30))],
+    }
+    for name, lines in content.items():
+        (tmp_path / f"{name}.csv").write_text("\n".join(lines))
+    graph, x, y = (tmp_path / f"{name}.csv" for name in content)
+    return graph, "--features", x, "--labels", y
+
+
+def partition(folder, parts, *source):
+    run_json("partition", *source, "--parts", parts, "--out", folder)
+    return folder
+
+
+def test_parts_have_equal_entries_on_a_skewed_graph():
+    degrees = np.sort(np.diff(rmat(4096, 100_000).indptr))
+    blocks = balanced_rows(np.repeat(np.arange(4096), degrees), 4096, 4)
+    assert [node for rows in blocks for node in rows] == list(range(4096))
+    sizes = [degrees[rows].sum() + len(rows) for rows in blocks]
+    assert max(abs(size - np.mean(sizes)) for size in sizes) <= degrees.max() + 1
+    assert len(blocks[0]) > 10 * len(blocks[-1])
+
+
+def test_a_failed_partition_leaves_nothing(files, tmp_path):
+    before = set(tmp_path.iterdir())
+    with mock.patch.object(storage, "_checksum", side_effect=["", OSError("disk full")]):
+        assert "disk full" in run_error("partition", *files, "--parts", 3, "--out", tmp_path / "a")
+    assert set(tmp_path.iterdir()) == before
+
+
+def test_mistakes_are_named(files, tmp_path):
+    def error(*args, parts=2, out=tmp_path / "out"):
+        return run_error("partition", *args, "--parts", parts, "--out", out)
+
+    assert "not an empty folder" in error(*files, out=tmp_path)
+    assert "there is no folder" in error(*files, out=tmp_path / "a" / "b")
+    assert "62 nodes into 63 parts" in error(*files, parts=63)
+    assert "neither a file nor a data set" in error("absent.csv")
+    assert "--split needs --labels" in error(files[0], "--split", 0.5, 0.2)
+    files[2].write_text("\n".join(files[2].read_text().splitlines()[:-1]))
+    assert "no row for node n00" in error(*files[:3])
+
+    (tmp_path / "out").mkdir()
+    folder = partition(tmp_path / "out", 2, files[0])
+    assert "torchrun --nproc-per-node 2 -m fastgcn_ext train" in run_error("train", folder)
+    assert "--plot" in run_error("train", folder, "--plot", tmp_path / "a.png")
+    assert "fastgcn partition" in run_error("train", folder, "--undirected")
+    assert "has no manifest.json" in run_error("train", tmp_path)
+    manifest = folder / "manifest.json"
+    good = manifest.read_text()
+    for text, message in [
+        (good.replace('"version": 1', '"version": 2'), "version 2: upgrade"),
+        (good.replace('"rows"', '"lines"'), "is not a manifest"),
+        (good[:50], "is damaged"),
+    ]:
+        manifest.write_text(text)
+        assert message in run_error("train", folder)
+
+
+def train(*args):
+    """`fastgcn train ARGS --json` on this rank, in the process group that it already has."""
+    with (
+        mock.patch.dict(os.environ, RANK=str(dist.get_rank())),
+        mock.patch.multiple(
+            dist, init_process_group=mock.DEFAULT, destroy_process_group=mock.DEFAULT
+        ),
+    ):
+        status, out, err = run("train", *args, "--json")
+    assert bool(out) == (status == 0 and dist.get_rank() == 0), err
+    return json.loads(out) if out else err
+
+
+def assert_same_history(actual, expected):
+    assert actual["test_accuracy"] == pytest.approx(expected["test_accuracy"], abs=1e-9)
+    for one, other in zip(*(r["runs"][0]["history"] for r in (actual, expected)), strict=True):
+        assert one == pytest.approx(other, rel=1e-4)
+
+
+def use_folders(root, files):
+    graph, shard = fg.read_graph(files[0]), load_shard(root / "bare")
+    own, x = list(shard.graph.rows), torch.randn(60, 3)
+    torch.testing.assert_close(shard.graph @ x[own], (graph @ x)[own])
+    assert shard.node_ids.tolist() == graph.node_ids[own].tolist()
+    assert (shard.features, shard.labels, shard.split) == (None, None, {})
+    shard = load_shard(root / "unlabelled")
+    assert shard.features[:, 0].tolist() == list(shard.graph.rows)
+    assert shard.node_ids.tolist() == [f"n{i:02}" for i in shard.graph.rows]
+
+    for model in ["gcn", "cheb", "single-parameter", "mlp"]:
+        recipe = "--model", model, "--dropout", 0, "--epochs", 4
+        outputs = "--predictions", root / "sharded.csv", "--save", root / "sharded.pt"
+        sharded = train(root / "full", *recipe, *outputs)
+        if dist.get_rank() == 0:
+            outputs = "--predictions", root / "whole.csv", "--save", root / "whole.pt"
+            whole = run_json("train", *files, *recipe, *outputs)
+            assert_same_history(sharded, whole)
+            assert sharded.keys() - whole.keys() == {"normalize", "ranks"}
+            torch.testing.assert_close(
+                *(torch.load(root / f"{n}.pt") for n in ("sharded", "whole"))
+            )
+            tables = ((root / f"{n}.csv").read_text().splitlines() for n in ("sharded", "whole"))
+            for one, other in zip(*map(csv.DictReader, tables), strict=True):
+                assert abs(float(one.pop("probability")) - float(other.pop("probability"))) < 2e-4
+                assert one == other
+
+    assert "has no labels" in train(root / "unlabelled")
+    assert "scaled with --normalize auto" in train(root / "full", "--normalize", "rows")
+    assert "overwrite" in train(root / "full", "--save", root / "full" / "part-0001.npz")
+    assert "has 2 parts, but there are 3 ranks" in train(root / "two")
+    assert "part-0002.npz is damaged, or belongs to another" in train(root / "mixed")
+
+
+def test_shards_hold_the_graph_and_train_as_one_process_does(files, tmp_path):
+    partition(tmp_path / "bare", 3, files[0])
+    partition(tmp_path / "unlabelled", 3, *files[:3], "--normalize", "none")
+    partition(tmp_path / "full", 3, *files)
+    partition(tmp_path / "two", 2, *files)
+    mixed = partition(tmp_path / "mixed", 3, *files)
+    (mixed / "part-0002.npz").write_bytes((tmp_path / "bare" / "part-0002.npz").read_bytes())
+    launch(3, use_folders, tmp_path, files)
+
+
+def train_cora(folder):
+    recipe = "--dropout", 0, "--epochs", 30
+    sharded, with_dropout = train(folder, *recipe), train(folder)
+    if dist.get_rank() == 0:
+        assert_same_history(sharded, run_json("train", "cora", *recipe))
+        assert with_dropout["test_accuracy"] > 0.795
+
+
+def test_sharded_cora_reaches_the_accuracy_of_one_process(tmp_path):
+    real_data("planetoid/Cora")
+    launch(2, train_cora, partition(tmp_path / "cora", 2, "cora"))
+
+
+def test_torchrun_prints_one_result(files, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    folder = partition(tmp_path / "shards", 2, *files)
+    torchrun = (
+        f"torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    )
+    command = f"-m {torchrun} -m fastgcn_ext train --epochs 2 --json".split()
+    environment = os.environ | LOOPBACK | {"OMP_NUM_THREADS": "1"}
+    done = subprocess.run(
+        [sys.executable, *command, folder], env=environment, capture_output=True, timeout=300
+    )
+    assert done.returncode == 0, done.stderr.decode()
+    assert json.loads(done.stdout)["ranks"] == 2
