@@ -99,7 +99,11 @@ def layer(kind, *args, **options):
 
 def layers_match():
     uneven, *with_empty = my_ranges()
-    for rows, weights in [(uneven, "fixed"), *product(with_empty, [None]), *product(my_ranges(), ["learnable"])]:
+    for rows, weights in [
+        (uneven, "fixed"),
+        *product(with_empty, [None]),
+        *product(my_ranges(), ["learnable"]),
+    ]:
         case = Case(rows, weights)
         for width, out in [(3, 7), (20, 17)]:
             case.check(layer(GCNConv, width, out), width)
