@@ -15,7 +15,7 @@ from fastgcn_ext.models import GCN
 from fastgcn_ext.training.recipe import Recipe
 from fastgcn_ext.training.task import Task
 
-_UNDER_WAY = 0.8  # the share of its first value to which the training loss must have fallen
+_UNDER_WAY = 0.95  # the share of its first value to which the validation loss must have fallen
 
 
 class Epoch(NamedTuple):
@@ -88,15 +88,14 @@ def train_nodes(
 def _should_stop(history: list[Epoch], patience: int) -> bool:
     """The authors' rule: the validation loss has risen above its mean over the epochs before.
 
-    It waits until training has taken hold. At first the validation loss is flat, and a ripple
-    there would end the run with a model that only guesses.
+    It waits until that loss has begun to fall. At first it can be flat for dozens of epochs, and
+    a ripple there would end the run with a model that only guesses.
     """
     if patience == 0 or len(history) < patience + 2:
         return False
-    if history[-1].loss > _UNDER_WAY * history[0].loss:
-        return False
-    *before, last = (epoch.validation_loss for epoch in history[-patience - 1 :])
-    return last > fmean(before)
+    losses = [epoch.validation_loss for epoch in history]
+    *before, last = losses[-patience - 1 :]
+    return last > fmean(before) and min(losses) < _UNDER_WAY * losses[0]
 
 
 def _fused_adam(parameters: list[Tensor], learning_rate: float) -> Callable[[list[Tensor]], None]:

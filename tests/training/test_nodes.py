@@ -71,12 +71,13 @@ def test_stops_when_the_validation_loss_first_passes_its_recent_mean(task):
     assert len(run.history) == epochs
 
 
-def test_does_not_stop_on_the_first_plateau():
+@pytest.mark.parametrize(("model", "seed", "accuracy"), [("gcn", 14, 0.68), ("mlp", 2, 0.5)])
+def test_does_not_stop_on_the_first_plateau(model, seed, accuracy):
     real_data("planetoid/CiteSeer")
-    run = train_nodes(Task.of(load_planetoid("citeseer")), Recipe(), seed=14)
+    run = train_nodes(Task.of(load_planetoid("citeseer")), Recipe(model=model), seed)
     losses = [epoch.validation_loss for epoch in run.history]
-    assert any(losses[i] > np.mean(losses[i - 10 : i]) for i in range(11, 30))
-    assert run.validation_accuracy > 0.68
+    assert any(losses[i] > np.mean(losses[i - 10 : i]) for i in range(11, 40))
+    assert run.validation_accuracy > accuracy
 
 
 def test_divergence_is_an_error(task):
