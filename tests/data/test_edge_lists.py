@@ -180,12 +180,12 @@ def test_undirected_joins_each_pair_once(read):
 
 def test_blocks_join_up(read, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_CHARACTERS", 16)
-    rows = "".join(f"{i},{i + 1}\n" + "# a longer note\n\n" * (i % 3) for i in range(300))
+    rows = "".join(f"{i},{i + 1}\n" + ["", "# 1,2\n", "\n", ",\n"][i // 75] for i in range(300))
     shares = []
     assert by_id(read(rows, on_progress=shares.append)) == [(i, i + 1) for i in range(300)]
     assert shares[-1] == 1
     assert by_id(read(rows + '"a",b\n' * 9))[-10:-8] == [("299", "300"), ("a", "b")]
-    with pytest.raises(ValueError, match="line 901: 'x'"):
+    with pytest.raises(ValueError, match="line 526: 'x'"):
         read(rows + "x,1\n")
 
 

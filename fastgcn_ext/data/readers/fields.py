@@ -1,6 +1,6 @@
 """Splitting a block of lines into columns."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +9,7 @@ import pyarrow.csv
 
 from fastgcn_ext.data.readers.cells import SPREADSHEET_ERROR, narrow, require
 from fastgcn_ext.data.readers.layout import BLANKS, COMMENT_MARKS
+from fastgcn_ext.data.readers.text import split_lines
 
 
 class Block(NamedTuple):
@@ -17,11 +18,12 @@ class Block(NamedTuple):
     skipped_lines: np.ndarray
 
 
-def parse_block(
-    separator: str | None, width: int, start: int, lines: pa.Array, first_line: int
-) -> Block:
+def parse_block(separator: str | None, width: int, start: int, text: str, first_line: int) -> Block:
     """The rows from line `start` on, each of which must have `width` fields."""
-    numbers = np.arange(first_line, first_line + len(lines))
+    if first_line >= start and (columns := _split_tidy(text, separator, width)):
+        return Block(columns, {}, np.empty(0, np.int64))
+
+    lines, numbers = split_lines(text, first_line)
     is_comment = _find_comments(lines)
     is_blank = np.asarray(pc.binary_length(pc.ascii_ltrim(lines, BLANKS + '"'))) == 0
     is_row = ~(is_comment | is_blank) & (numbers >= start)
@@ -29,11 +31,26 @@ def parse_block(
 
     if separator is None:
         rows = pc.ascii_trim_whitespace(rows)
-    has_quotes = b'"' in rows.buffers()[2].to_pybytes() if len(rows) else False
-    split = _split_quoted if has_quotes else _split_plain
+    split = _split_quoted if '"' in text and len(rows) else _split_plain
     columns = split(rows, numbers[is_row], separator, width)
     comments = zip(numbers[is_comment].tolist(), lines.filter(is_comment).to_pylist(), strict=True)
     return Block([narrow(cells) for cells in columns], dict(comments), numbers[~is_row])
+
+
+def _split_tidy(text: str, separator: str | None, width: int) -> list[pa.Array] | None:
+    """The columns in half the time, if the text is nothing but full rows and single separators."""
+    if any(mark in text for mark in ('"', "\ufeff", *COMMENT_MARKS)):
+        return None
+    if separator is None and any(space in text for space in "\t\v\f"):
+        return None
+    try:
+        columns = _read_csv(pa.py_buffer(text.encode()), separator, width, None)
+    except pa.ArrowInvalid:
+        return None
+    columns = [narrow(cells) for cells in columns]
+    words = (cells for cells in columns if cells.type == pa.string())
+    lengths = (pc.binary_length(pc.ascii_ltrim(cells, BLANKS)) for cells in words)
+    return columns if all(pc.min(length).as_py() for length in lengths) else None
 
 
 def _find_comments(lines: pa.Array) -> np.ndarray:
@@ -73,16 +90,22 @@ def _split_quoted(
         ragged.append(row)
         return "skip"
 
-    data = text[0].as_buffer()
+    columns = _read_csv(text[0].as_buffer(), separator, width, note_ragged)
+    if ragged:
+        raise ragged_row(numbers[ragged[0].number - 1], ragged[0].actual_columns, width)
+    return columns
+
+
+def _read_csv(data: pa.Buffer, separator: str | None, width: int, on_ragged: Any) -> list[pa.Array]:
     names = [str(column) for column in range(width)]
     table = pyarrow.csv.read_csv(
         data,
         pyarrow.csv.ReadOptions(use_threads=False, column_names=names, block_size=data.size + 1),
-        pyarrow.csv.ParseOptions(delimiter=separator or " ", invalid_row_handler=note_ragged),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator or " ", ignore_empty_lines=False, invalid_row_handler=on_ragged
+        ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
     )
-    if ragged:
-        raise ragged_row(numbers[ragged[0].number - 1], ragged[0].actual_columns, width)
     return [column.combine_chunks() for column in table.columns]
 
 

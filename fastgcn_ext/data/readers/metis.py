@@ -6,12 +6,11 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastgcn_ext.data.edges import Edges
 from fastgcn_ext.data.readers.cells import narrow, require, to_indices, to_numbers
-from fastgcn_ext.data.readers.text import TextFile
+from fastgcn_ext.data.readers.text import TextFile, split_lines
 
 _HEADER = r"(\d{1,18})\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d{1,9}))?)?"
 
@@ -78,8 +77,8 @@ def _read_header(file: TextFile) -> _Header:
     raise ValueError("the file holds no data")
 
 
-def _parse_block(header: _Header, lines: pa.Array, first_line: int) -> _Block:
-    numbers = np.arange(first_line, first_line + len(lines))
+def _parse_block(header: _Header, text: str, first_line: int) -> _Block:
+    lines, numbers = split_lines(text, first_line)
     lines = pc.ascii_trim_whitespace(lines)
     is_node = ~np.asarray(pc.starts_with(lines, "%")) & (numbers > header.line)
     lines, numbers = lines.filter(is_node), numbers[is_node]

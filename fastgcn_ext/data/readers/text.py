@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -27,6 +28,12 @@ DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
 }
 
 Parsed = TypeVar("Parsed")
+
+
+def split_lines(text: str, first_line: int) -> tuple[pa.Array, np.ndarray]:
+    """The lines of a block, and their numbers."""
+    lines = pc.split_pattern(text.removesuffix("\n"), "\n").values
+    return lines, np.arange(first_line, first_line + len(lines))
 
 
 @contextmanager
@@ -74,16 +81,15 @@ class TextFile:
             for number, line in enumerate(text, start=1):
                 yield number, line.removesuffix("\n")
 
-    def map_blocks(self, parse: Callable[[pa.Array, int], Parsed]) -> list[Parsed]:
-        """`parse(lines, number of the first line)` for each block of the file, in order."""
+    def map_blocks(self, parse: Callable[[str, int], Parsed]) -> list[Parsed]:
+        """`parse(text, number of its first line)` for each block of whole lines, in order."""
         parsed: list[Parsed] = []
         pending: deque[Future[Parsed]] = deque()
         first_line = 1
         with self.open() as (text, share_read), ThreadPoolExecutor(pa.cpu_count()) as pool:
             while block := text.read(BLOCK_CHARACTERS) + text.readline():
-                lines = pc.split_pattern(block.removesuffix("\n"), "\n").values
-                pending.append(pool.submit(parse, lines, first_line))
-                first_line += len(lines)
+                pending.append(pool.submit(parse, block, first_line))
+                first_line += block.count("\n")
                 if len(pending) > 2 * pa.cpu_count():  # bounds the text that is held in memory
                     parsed.append(pending.popleft().result())
                 if self.on_progress:
