@@ -6,7 +6,7 @@ set_target_properties(fastgcn_cuda PROPERTIES CUDA_VISIBILITY_PRESET hidden)
 
 # Multiply-adds are fused only where the source says so, which makes host and GPU round alike.
 set(host_options -Wall -Wextra -Wno-unknown-pragmas -O2 -ffp-contract=off)
-set(gpu_options --fmad=false --threads=0 -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
+set(gpu_options --fmad=false --threads=4 -Xptxas=--warn-on-spills,--warn-on-local-memory-usage)
 target_compile_options(fastgcn_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${host_options}>"
                                             "$<$<COMPILE_LANGUAGE:CUDA>:${gpu_options}>")
 

@@ -11,7 +11,7 @@ struct DotEntries {
   using T = typename S::Element;
   using Acc = typename S::Acc;
   static constexpr int kSums = tuning::kDotsInFlight;
-  static constexpr int kResidentBlocks = tuning::resident_blocks(2 * kSums);
+  static constexpr int kResidentBlocks = tuning::resident_blocks(2 * kSums, S::kLoads);
 
   EdgeDot d;
 

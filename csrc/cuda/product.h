@@ -91,7 +91,7 @@ struct ProductLane {
 // The first items are the hubs' pieces, which take longest; the rest are the rows by position.
 template <class S, int InFlight>
 struct SumRows {
-  static constexpr int kResidentBlocks = tuning::resident_blocks(InFlight);
+  static constexpr int kResidentBlocks = tuning::resident_blocks(InFlight, S::kLoads);
 
   Product p;
 
@@ -119,7 +119,8 @@ struct SumRows {
 template <class S>
 struct SumHubs {
   // A row of accumulators may be twice the size of a row of elements.
-  static constexpr int kResidentBlocks = tuning::resident_blocks(2 * tuning::kPiecesInFlight);
+  static constexpr int kResidentBlocks =
+      tuning::resident_blocks(2 * tuning::kPiecesInFlight, S::kLoads);
 
   Product p;
 

@@ -22,7 +22,13 @@ constexpr int kDotsInFlight = 4;
 
 // Blocks that should fit on a multiprocessor, which sets a thread's register budget. Without one,
 // the assembler saves registers by waiting for each load before it issues the next.
-constexpr int resident_blocks(int rows_in_flight) { return rows_in_flight > 4 ? 3 : 4; }
+constexpr int resident_blocks(int rows_in_flight, [[maybe_unused]] int loads_per_row) {
+  const int blocks = rows_in_flight > 4 ? 3 : 4;
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 1000
+  if (loads_per_row > 1) return blocks - 1;  // Blackwell's code for these would spill
+#endif
+  return blocks;
+}
 
 // Short rows would leave a deep queue of loads empty, and its registers are better spent on warps.
 inline bool has_short_rows(const Csr& a) { return a.entries < int64_t{kEntriesInFlight} * a.rows; }
