@@ -70,7 +70,7 @@ def has_kernels(device: torch.device) -> bool:
 
 def empty(like: Tensor, shape: Sequence[int], dtype: torch.dtype | None = None) -> Tensor:
     """An uninitialised tensor whose first write costs few page faults."""
-    tensor = like.new_empty(shape) if dtype is None else like.new_empty(shape, dtype=dtype)
+    tensor = torch.empty(shape, dtype=dtype or like.dtype, device=like.device)
     if tensor.nbytes >= _HUGE_PAGE_WORTHY_BYTES and tensor.is_cpu:
         cpu.advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
     return tensor
@@ -85,32 +85,42 @@ def addressable(tensor: Tensor) -> Tensor:
     return empty(tensor, tensor.shape).copy_(tensor)
 
 
-def describe_matrix(csr: Csr, values: Tensor, diagonal: Tensor | None) -> Any:
+def describe_matrix(csr: Csr, values: Tensor | None, diagonal: Tensor | None) -> Any:
     """The kernels' view of a matrix, valid while the given tensors live."""
     hubs = (2**31 - 1, 0, 0, 0, 0, 0)
     if csr.hubs is not None:
         cut, positions, first_piece, bounds = csr.hubs
         addresses = positions.data_ptr(), first_piece.data_ptr(), bounds.data_ptr()
         hubs = (cut, len(positions), len(bounds), *addresses)
-    backend = cpu if values.is_cpu else _gpu()
+    backend = cpu if csr.offsets.is_cpu else _gpu()
     arrays = map(_address, (csr.offsets, csr.columns, csr.order, values, diagonal))
-    return backend.Csr(*csr.shape, values.numel(), *arrays, hubs)
+    return backend.Csr(*csr.shape, csr.columns.numel(), *arrays, hubs)
 
 
 def product(
     matrix: Any, pieces: int, x: Tensor, y: Tensor | None, terms: Terms, taps: Taps | None = None
 ) -> None:
-    """Writes a product to `y`, which only a tapped product may go without."""
+    """Writes a product to `y`, which only a tapped product may go without.
+
+    Every tensor must be `addressable`. Small layers spend their time here, hence the inlined tests.
+    """
     alpha, z, beta, w, bias, gamma = terms
-    x = addressable(x)
-    z = None if z is None or beta == 0 else addressable(z)
-    w = None if w is None else addressable(w)
-    bias = None if bias is None else addressable(bias)
-    batch, width = _batch_and_width(x)
-    partials = empty(x, (batch, pieces, width), accumulator(x.dtype)) if pieces else None
+    shape = x.shape
+    batch = 1 if len(shape) == 2 else math.prod(shape[:-2])
+    partials = empty(x, (batch, pieces, shape[-1]), accumulator(x.dtype)) if pieces else None
     fields = (
-        *(DTYPE_CODES[x.dtype], batch, width, _dense(x), _dense(y), _dense(z), _dense(w)),
-        *(_address(bias), alpha, beta, _address(gamma), _address(partials)),
+        DTYPE_CODES[x.dtype],
+        batch,
+        shape[-1],
+        _dense(x),
+        _ABSENT if y is None else _dense(y),
+        _ABSENT if z is None or beta == 0 else _dense(z),
+        _ABSENT if w is None else _dense(w),
+        0 if bias is None else bias.data_ptr(),
+        alpha,
+        beta,
+        0 if gamma is None else gamma.data_ptr(),
+        0 if partials is None else partials.data_ptr(),
     )
     with profiled("fastgcn::product"):
         if taps is not None:
@@ -122,9 +132,9 @@ def product(
 
 
 def tap(x: Tensor, taps: Taps) -> None:
-    """Runs the taps on a CPU tensor itself."""
-    x = addressable(x)
-    sizes = x.size(-2), DTYPE_CODES[x.dtype], *_batch_and_width(x)
+    """Runs the taps on an `addressable` CPU tensor itself."""
+    *batch, rows, width = x.shape
+    sizes = rows, DTYPE_CODES[x.dtype], math.prod(batch), width
     with profiled("fastgcn::dense"):
         cpu.tap(*sizes, _dense(x), _taps(taps), torch.get_num_threads())
 
@@ -136,8 +146,8 @@ def edge_dot(edges: Tensor, g: Tensor, x: Tensor) -> Tensor:
     out = empty(x, (count,), accumulator(x.dtype))
     sources = edges.data_ptr()
     fields = (
-        *(count, sources + 4 * count, sources, DTYPE_CODES[x.dtype], *_batch_and_width(x)),
-        *(_dense(g), _dense(x), out.data_ptr()),
+        *(count, sources + 4 * count, sources, DTYPE_CODES[x.dtype], math.prod(x.shape[:-2])),
+        *(x.size(-1), _dense(g), _dense(x), out.data_ptr()),
     )
     with profiled("fastgcn::edge_dot"):
         if x.is_cpu:
@@ -159,14 +169,27 @@ def sort_entries(rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> tuple
     return Csr(shape, offsets, sorted_columns, permutation), longest
 
 
+def reorder_rows(csr: Csr) -> Csr:
+    """A CPU pattern with its rows in the order that products run fastest in."""
+    pattern, threads = describe_matrix(csr, None, None), torch.get_num_threads()
+    order = empty(csr.offsets, csr.shape[:1])
+    if not cpu.choose_row_order(pattern, order.data_ptr(), threads):
+        return csr
+    offsets, columns, permutation = (
+        empty(like, like.shape) for like in (csr.offsets, csr.columns, csr.columns)
+    )
+    arrays = map(_address, (order, csr.permutation, offsets, columns, permutation))
+    cpu.reorder_rows(pattern, *arrays, threads)
+    return Csr(csr.shape, offsets, columns, permutation, order)
+
+
 def equal(a: Tensor, b: Tensor) -> bool:
     """Whether two vectors, or two [2, E] tensors, of 4-byte or 8-byte elements are the same."""
     if not a.is_cpu or a.is_neg() or b.is_neg():
         return torch.equal(a, b)
-    count, threads = a.size(-1), torch.get_num_threads()
-    return cpu.equal(_integers(a, 0), _integers(b, 0), count, threads) and (
-        a.dim() == 1 or cpu.equal(_integers(a, 1), _integers(b, 1), count, threads)
-    )
+    shape = a.shape
+    rows = 1 if len(shape) == 1 else shape[0]
+    return cpu.equal(_integers(a), _integers(b), rows, shape[-1], torch.get_num_threads())
 
 
 def describe() -> dict[str, Any]:
@@ -198,14 +221,7 @@ def _address(tensor: Tensor | None) -> int:
     return 0 if tensor is None else tensor.data_ptr()
 
 
-def _batch_and_width(x: Tensor) -> tuple[int, int]:
-    shape = x.shape
-    return 1 if len(shape) == 2 else math.prod(shape[:-2]), shape[-1]
-
-
-def _dense(tensor: Tensor | None) -> tuple[int, int, int]:
-    if tensor is None:
-        return _ABSENT
+def _dense(tensor: Tensor) -> tuple[int, int, int]:
     strides = tensor.stride()
     if len(strides) == 2:
         return tensor.data_ptr(), 0, strides[0]
@@ -217,16 +233,15 @@ def _dense(tensor: Tensor | None) -> tuple[int, int, int]:
 
 def _taps(taps: Taps) -> tuple[Any, ...]:
     weight, bias, out, accumulate, against, gram, totals = taps
-    projection = (0, 0, 0, 0)
-    if weight is not None:
-        projection = (weight.size(1), weight.data_ptr(), *weight.stride())  # type: ignore[assignment]
-    return (
-        *(_dense(out), *projection, _address(bias), accumulate),
-        *(_dense(against), 0 if against is None else against.size(-1)),
-        *(_address(gram), _address(totals)),
-    )
+    projection: Any = _ABSENT, 0, 0, 0, 0
+    if weight is not None and out is not None:
+        projection = _dense(out), weight.shape[1], weight.data_ptr(), *weight.stride()
+    pairing = _ABSENT, 0, 0
+    if against is not None and gram is not None:
+        pairing = _dense(against), against.shape[-1], gram.data_ptr()
+    return *projection, _address(bias), accumulate, *pairing, _address(totals)
 
 
-def _integers(tensor: Tensor, row: int) -> tuple[int, int, int]:
-    size, strides = tensor.element_size(), tensor.stride()
-    return tensor.data_ptr() + row * strides[0] * size, strides[-1], size
+def _integers(tensor: Tensor) -> tuple[int, int, int, int]:
+    strides = tensor.stride()
+    return tensor.data_ptr(), strides[0], strides[-1], tensor.itemsize

@@ -8,7 +8,7 @@ namespace {
 
 using TapsTuple = std::tuple<DenseTuple, int64_t, Address, int64_t, int64_t, Address, bool,
                              DenseTuple, int64_t, Address, Address>;
-using IntegersTuple = std::tuple<Address, int64_t, int>;
+using IntegersTuple = std::tuple<Address, int64_t, int64_t, int>;
 
 cpu::Taps to_taps(const TapsTuple& fields) {
   const auto& [out, out_width, weight, down, across, bias, accumulate, against, against_width, gram,
@@ -17,9 +17,9 @@ cpu::Taps to_taps(const TapsTuple& fields) {
           accumulate,    to_dense(against), against_width,   pointer(gram),  pointer(totals)};
 }
 
-cpu::Integers to_integers(const IntegersTuple& fields) {
-  const auto& [data, stride, bytes] = fields;
-  return {pointer(data), stride, bytes};
+cpu::Integers to_integers(const IntegersTuple& fields, int64_t row) {
+  const auto& [data, row_stride, stride, bytes] = fields;
+  return {pointer(data + row * row_stride * bytes), stride, bytes};
 }
 
 void product(const Csr& a, const ProductTuple& fields, int threads) {
@@ -56,8 +56,25 @@ std::pair<bool, int32_t> sort_entries(int32_t row_count, int32_t entries, Addres
   return {outcome.was_sorted, outcome.longest_row};
 }
 
-bool equal(const IntegersTuple& a, const IntegersTuple& b, int64_t count, int threads) {
-  return cpu::equal(to_integers(a), to_integers(b), count, threads);
+bool choose_row_order(const Csr& pattern, Address order, int threads) {
+  return cpu::choose_row_order(pattern, pointer<int32_t>(order), threads);
+}
+
+void reorder_rows(const Csr& pattern, Address order, Address old_permutation, Address offsets,
+                  Address columns, Address permutation, int threads) {
+  const auto indices = pointer<int32_t>;
+  cpu::reorder_rows(pattern,
+                    {indices(order), indices(old_permutation), indices(offsets), indices(columns),
+                     indices(permutation)},
+                    threads);
+}
+
+bool equal(const IntegersTuple& a, const IntegersTuple& b, int64_t rows, int64_t count,
+           int threads) {
+  for (int64_t row = 0; row < rows; ++row) {
+    if (!cpu::equal(to_integers(a, row), to_integers(b, row), count, threads)) return false;
+  }
+  return true;
 }
 
 void advise_huge_pages(Address data, size_t bytes) { cpu::advise_huge_pages(pointer(data), bytes); }
@@ -72,6 +89,8 @@ PYBIND11_MODULE(_cpu, module) {
   module.def("tap", tap, without_gil);
   module.def("edge_dot", edge_dot, without_gil);
   module.def("sort_entries", sort_entries, without_gil);
+  module.def("choose_row_order", choose_row_order, without_gil);
+  module.def("reorder_rows", reorder_rows, without_gil);
   module.def("equal", equal, without_gil);
   module.def("advise_huge_pages", advise_huge_pages);
   module.def("instruction_sets", cpu::instruction_sets);

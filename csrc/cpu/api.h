@@ -51,6 +51,19 @@ struct SortOutcome {
 };
 SortOutcome sort_entries(const EntrySort& sort, int threads);
 
+// Writes the order in which to visit a square pattern's rows, and says whether it beats their own.
+bool choose_row_order(const Csr& pattern, int32_t* order, int threads);
+
+// The same pattern with its rows stored in the given order.
+struct RowReordering {
+  const int32_t* order = nullptr;
+  const int32_t* old_permutation = nullptr;  // null if the entries are in the caller's order
+  int32_t* offsets = nullptr;
+  int32_t* columns = nullptr;
+  int32_t* permutation = nullptr;
+};
+void reorder_rows(const Csr& pattern, const RowReordering& to, int threads);
+
 // A strided vector of 4-byte or 8-byte integers.
 struct Integers {
   const void* data;

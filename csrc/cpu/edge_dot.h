@@ -1,9 +1,7 @@
 // The edge dot. It walks the entries in the caller's order, so every entry costs the same.
 #pragma once
 
-#include "arguments.h"
-#include "cpu/parallel.h"
-#include "cpu/simd.h"
+#include "cpu/rows.h"
 #include "cpu/tuning.h"
 
 namespace fastgcn::cpu::FASTGCN_ISA {
@@ -39,7 +37,6 @@ FASTGCN_INLINE inline Accumulator<T> dot_rows(const T* g, const T* x, int64_t wi
 
 template <class T>
 void dot_entries(const EdgeDot d, int64_t sample, int64_t begin, int64_t end) {
-  constexpr int64_t kAhead = 8, kPerLine = kCacheLine / sizeof(T);
   auto* out = static_cast<Accumulator<T>*>(d.out);
   const auto g = [&](int64_t entry) { return d.g.row<T>(sample, d.rows[entry]); };
   const auto x = [&](int64_t entry) { return d.x.row<T>(sample, d.columns[entry]); };
@@ -50,11 +47,9 @@ void dot_entries(const EdgeDot d, int64_t sample, int64_t begin, int64_t end) {
     return;
   }
   for (int64_t entry = begin; entry < end; ++entry) {
-    const int64_t ahead = std::min(entry + kAhead, end - 1);
-    for (int64_t column = 0; column < std::min(d.width, 8 * kPerLine); column += kPerLine) {
-      __builtin_prefetch(g(ahead) + column);
-      __builtin_prefetch(x(ahead) + column);
-    }
+    const int64_t ahead = std::min(entry + tuning::kRowsAhead, end - 1);
+    prefetch(g(ahead), std::min<int64_t>(d.width, 128));
+    prefetch(x(ahead), std::min<int64_t>(d.width, 128));
     out[entry] += dot_rows(g(entry), x(entry), d.width);
   }
 }

@@ -4,13 +4,16 @@
 #include <omp.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <memory>
-#include <new>
 
 namespace fastgcn::cpu {
 
-// Calls body(task, thread) for every task, handing the tasks out as threads become free.
+constexpr int kCacheLine = 64;
+
+// Calls body(task, thread) for every task. Each thread works through a range of its own before it
+// helps the others: threads that write side by side would each fault in the same huge page.
 // `body` must not throw, so allocate before the loop.
 template <class Body>
 void parallel_for(int64_t tasks, int threads, Body&& body) {
@@ -18,9 +21,26 @@ void parallel_for(int64_t tasks, int threads, Body&& body) {
     for (int64_t task = 0; task < tasks; ++task) body(task, 0);
     return;
   }
+  struct alignas(kCacheLine) Range {
+    std::atomic<int64_t> next;
+    int64_t end;
+  };
+  const int count = std::min<int64_t>(threads, tasks);
+  const std::unique_ptr<Range[]> ranges(new Range[count]);
+  for (int index = 0; index < count; ++index) {
+    ranges[index].next = tasks * index / count;
+    ranges[index].end = tasks * (index + 1) / count;
+  }
   // Always the whole team: libgomp ends and respawns threads when the team's size changes.
-#pragma omp parallel for schedule(dynamic) num_threads(threads)
-  for (int64_t task = 0; task < tasks; ++task) body(task, omp_get_thread_num());
+#pragma omp parallel num_threads(threads)
+  if (const int thread = omp_get_thread_num(); thread < count) {
+    for (int turn = 0; turn < count; ++turn) {
+      Range& range = ranges[(thread + turn) % count];
+      for (int64_t task; range.next < range.end && (task = range.next++) < range.end;) {
+        body(task, thread);
+      }
+    }
+  }
 }
 
 // Calls body(begin, end) on consecutive ranges of `grain` items.
@@ -29,8 +49,6 @@ void parallel_ranges(int64_t count, int64_t grain, int threads, Body&& body) {
   parallel_for((count + grain - 1) / grain, threads,
                [&](int64_t task, int) { body(task * grain, std::min(count, (task + 1) * grain)); });
 }
-
-constexpr int kCacheLine = 64;
 
 // Uninitialised slots of equal size that share no cache line.
 template <class T>

@@ -17,8 +17,9 @@ class Schedule {
     sample_cost_ = cost_before(a_.rows);
     total_cost_ = p.batch * sample_cost_;
     int64_t tasks = total_cost_ * tuning::charged_width(p.width) / tuning::kTaskWork;
-    // Each task keeps a partial gram, which must stay small beside the rows that it covers.
-    if (taps.gram) tasks = std::min(tasks, p.batch * a_.rows / 512);
+    if (taps.any())
+      tasks = std::min(tasks, p.batch * a_.rows /
+                                  tuning::fewest_task_rows(std::min(p.width, taps.against_width)));
     tasks_ = std::clamp<int64_t>(tasks, 1, tuning::kMostTasks);
   }
 
@@ -52,7 +53,7 @@ class Schedule {
         high = middle;
       }
     }
-    return low;
+    return std::min<int64_t>(ceil_div(low, kBlockRows) * kBlockRows, a_.rows);  // whole blocks
   }
 
   const Csr& a_;
@@ -62,16 +63,17 @@ class Schedule {
 template <class T>
 void run_product(const Product& p, const Taps& taps, int threads) {
   using Acc = Accumulator<T>;
-  const int prefetch = tuning::prefetch_distance(p.a.cols, p.width * sizeof(T));
+  const int ahead = tuning::prefetch_distance(p.a, p.width * sizeof(T));
   const int64_t widest = std::max<int64_t>({p.width, taps.against_width, 1});
-  const int64_t tile_rows = tuning::tile_rows(widest * sizeof(Acc));
+  const bool revisits_rows = taps.any() || p.width > tuning::kPanelVectors * kLanes<T>;
+  const int64_t tile_rows = revisits_rows ? tuning::tile_rows(widest * sizeof(Acc)) : p.a.rows;
   const Schedule schedule(p, taps);
   std::optional<TapRunner<T>> runner;
   if (taps.any()) runner.emplace(p, taps, tile_rows, schedule.tasks(), threads);
 
   const int32_t pieces = p.a.hubs.pieces;
   parallel_for(p.batch * pieces, threads, [&](int64_t task, int) {
-    for_panels<T>(p, prefetch, [&](auto panel) { panel.piece(p, task / pieces, task % pieces); });
+    for_panels<T>(p, ahead, [&](auto panel) { panel.piece(p, task / pieces, task % pieces); });
   });
 
   parallel_for(schedule.tasks(), threads, [&](int64_t task, int thread) {
@@ -79,9 +81,7 @@ void run_product(const Product& p, const Taps& taps, int threads) {
     if (runner) runner->begin_task(task, thread);
     schedule.for_tiles(task, tile_rows, [&](Span span) {
       if (p.a.offsets) {
-        for_panels<T>(p, prefetch, [&](auto panel) { panel.rows(p, span, tile); });
-      } else if (taps.out || taps.gram) {
-        runner->gather(p.x, p.width, span, tile);
+        for_panels<T>(p, ahead, [&](auto panel) { panel.rows(p, span, tile); });
       }
       if (runner) runner->run(span, task, thread);
     });

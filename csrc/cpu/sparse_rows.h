@@ -4,26 +4,10 @@
 #include <algorithm>
 
 #include "arguments.h"
-#include "cpu/parallel.h"
-#include "cpu/simd.h"
+#include "cpu/rows.h"
 #include "cpu/tuning.h"
 
 namespace fastgcn::cpu::FASTGCN_ISA {
-
-// Consecutive positions of one sample of the batch.
-struct Span {
-  int64_t sample;
-  int32_t begin, end;
-};
-
-// Rows of accumulators in scratch memory.
-template <class Acc>
-struct Tile {
-  Acc* data = nullptr;
-  int64_t stride = 0;
-
-  Acc* row(int64_t index) const { return data + index * stride; }
-};
 
 // `Count` vectors of `N` lanes, from column `first`. The last vector starts `last` columns in and
 // overlaps its neighbour when the width is ragged, so that no width needs a mask or a scalar tail.
@@ -33,51 +17,93 @@ struct Panel {
   using Sums = Vector<Acc, N>[Count];
 
   int64_t first, last;
-  int prefetch;
+  int ahead;  // entries, or 0 for no prefetching
 
   // Computes the rows of `span`, into Y and `tile` where they exist.
-  void rows(const Product& product, Span span, Tile<Acc> tile) const {
-    const Product p = product;  // local copies, which the stores below cannot alias
-    const Panel panel = *this;
-    const T* x = p.x.row<T>(span.sample, 0) + first;
-    const Acc alpha = p.alpha, beta = p.beta;
-    const Acc gamma = p.gamma ? *static_cast<const Acc*>(p.gamma) : 1;
-    const auto* diagonal = static_cast<const Acc*>(p.a.diagonal);
-    const bool has_terms = alpha != 1 || p.z || p.w || p.bias;
-
-    for (int32_t position = span.begin; position < span.end; ++position) {
-      const int32_t row = p.a.row_at(position);
-      const int32_t begin = p.a.offsets[position], end = p.a.offsets[position + 1];
-      Sums sums = {};
-      if (diagonal) panel.add(sums, diagonal[row], x + row * p.x.row_stride);
-      if (__builtin_expect(end - begin <= p.a.hubs.cut, 1)) {
-        panel.add_entries(sums, p, x, begin, end);
-      } else {
-        panel.add_pieces(sums, product, span.sample, position);
-      }
-      if (has_terms) {
-        unroll<Count>([&](auto v) FASTGCN_INLINE { sums[v] *= alpha; });
-        if (p.z) panel.add(sums, beta, p.z.row<T>(span.sample, row) + panel.first);
-        if (p.w) panel.add(sums, gamma, p.w.row<T>(span.sample, row) + panel.first);
-        if (p.bias) panel.add(sums, 1, static_cast<const T*>(p.bias) + panel.first);
-      }
-      if (p.y) panel.write(p.y.row<T>(span.sample, row) + panel.first, sums);
-      if (tile.data) panel.write(tile.row(position - span.begin) + panel.first, sums);
+  void rows(const Product& p, Span span, Tile<Acc> tile) const {
+    if constexpr (kIsNarrow) {
+      const bool is_bare = p.alpha == 1 && !p.z && !p.w && !p.bias && !tile.data;
+      if (!ahead && is_bare) return rows<false, true>(*this, p, span, tile);
+      if (!ahead) return rows<false, false>(*this, p, span, tile);
     }
+    rows<true, false>(*this, p, span, tile);
   }
 
   // Sums one piece of a hub row into the workspace.
   void piece(const Product& p, int64_t sample, int32_t index) const {
     const int32_t* bounds = p.a.hubs.piece_bounds + 2 * int64_t{index};
     Sums sums = {};
-    add_entries(sums, p, p.x.row<T>(sample, 0) + first, bounds[0], bounds[1]);
+    add_long_row<!kIsNarrow>(sums, entries(p, sample, bounds[1]), bounds[0], bounds[1]);
     write(partial(p, sample, index), sums);
   }
 
  private:
+  static constexpr int kBytes = Count * N * sizeof(T);
+  // Instructions, not memory, limit a narrow panel, so it has loops without the rarer work.
+  static constexpr bool kIsNarrow = Count <= 2;
   // Few vectors leave the FMA units waiting on one chain of sums, so long rows keep several.
   static constexpr int kChains = Count <= 2 ? 4 : Count <= 4 ? 2 : 1;
-  static constexpr int kLines = ceil_div(Count * N * sizeof(T), kCacheLine);
+  static constexpr int kLongRow = 16;
+
+  struct Entries {
+    const int32_t* columns;
+    const int32_t* columns_ahead;
+    const Acc* values;
+    Rows<const T> x;
+    bool straddles;  // whether a row of the panel can touch one more cache line than it fills
+  };
+
+  Entries entries(const Product& p, int64_t sample, int64_t end) const {
+    const Rows<const T> x(p.x, sample, first);
+    const int reach = end + ahead <= p.a.entries ? ahead : 0;
+    const auto starts = reinterpret_cast<uintptr_t>(x.data) | x.stride * sizeof(T);
+    const bool straddles = starts % std::min(kBytes, kCacheLine) != 0;
+    return {p.a.columns, p.a.columns + reach, static_cast<const Acc*>(p.a.values), x, straddles};
+  }
+
+  // Takes the panel by value and copies the arguments, since the stores could alias them.
+  template <bool Prefetch, bool Bare>
+  __attribute__((noinline)) static void rows(Panel panel, const Product& p, Span span,
+                                             Tile<Acc> tile) {
+    const Csr a = p.a;
+    const Entries entries = panel.entries(p, span.sample, a.offsets[span.end]);
+    const Rows<T> y(p.y, span.sample, panel.first);
+    const Rows<const T> z(p.z, span.sample, panel.first), w(p.w, span.sample, panel.first);
+    const T* bias = p.bias ? static_cast<const T*>(p.bias) + panel.first : nullptr;
+    const auto* diagonal = static_cast<const Acc*>(a.diagonal);
+    const Acc alpha = p.alpha, beta = p.beta;
+    const Acc gamma = p.gamma ? *static_cast<const Acc*>(p.gamma) : 1;
+
+    int64_t begin = a.offsets[span.begin];
+    for (int64_t position = span.begin; position < span.end; ++position) {
+      const int64_t row = a.row_at(position), end = a.offsets[position + 1];
+      if (Prefetch && a.order && position + tuning::kRowsAhead < a.rows) {
+        const int64_t later = a.order[position + tuning::kRowsAhead];
+        if (diagonal) panel.fetch(entries.x[later], entries.straddles);
+        if (y) panel.fetch(y[later], entries.straddles);
+        if (z && z.data != y.data) panel.fetch(z[later], entries.straddles);
+        if (w && w.data != y.data) panel.fetch(w[later], entries.straddles);
+      }
+      Sums sums = {};
+      if (diagonal) panel.add(sums, diagonal[row], entries.x[row]);
+      if (__builtin_expect(end - begin < kLongRow, 1)) {
+        for (; begin < end; ++begin) panel.add_entry<Prefetch>(sums, entries, begin);
+      } else if (end - begin <= a.hubs.cut) {
+        panel.add_long_row<Prefetch>(sums, entries, begin, end);
+      } else {
+        panel.add_pieces(sums, p, span.sample, position);
+      }
+      begin = end;
+      if constexpr (!Bare) {
+        unroll<Count>([&](auto v) FASTGCN_INLINE { sums[v] *= alpha; });
+        if (z) panel.add(sums, beta, z[row]);
+        if (w) panel.add(sums, gamma, w[row]);
+        if (bias) panel.add(sums, 1, bias);
+        if (tile.data) panel.write(tile.row(position - span.begin) + panel.first, sums);
+      }
+      if (Bare || y) panel.write(y[row], sums);
+    }
+  }
 
   FASTGCN_INLINE int64_t offset(int v) const { return v == Count - 1 && v > 0 ? last : v * N; }
 
@@ -91,38 +117,32 @@ struct Panel {
     unroll<Count>([&](auto v) FASTGCN_INLINE { store<N>(to + offset(v), sums[v]); });
   }
 
-  FASTGCN_INLINE void fetch(const T* from) const {
-    constexpr int kPerLine = kCacheLine / sizeof(T);
-    unroll<kLines>([&](auto line) FASTGCN_INLINE { __builtin_prefetch(from + line * kPerLine); });
-    __builtin_prefetch(from + last + N - 1);
+  FASTGCN_INLINE void fetch(const T* from, bool straddles) const {
+    unroll<ceil_div(kBytes, kCacheLine)>([&](auto line) FASTGCN_INLINE {
+      __builtin_prefetch(from + line * (kCacheLine / sizeof(T)));
+    });
+    if (straddles) __builtin_prefetch(from + last + N - 1);
   }
 
-  FASTGCN_INLINE void add_entries(Sums& sums, const Product& p, const T* x, int64_t begin,
-                                  int64_t end) const {
-    const int32_t* columns = p.a.columns;
-    const auto* values = static_cast<const Acc*>(p.a.values);
-    const int64_t stride = p.x.row_stride;
-    const auto run = [&](auto prefetching) FASTGCN_INLINE {
-      const auto add_entry = [&](Sums& to, int64_t entry) FASTGCN_INLINE {
-        if constexpr (prefetching) fetch(x + columns[entry + prefetch] * stride);
-        add(to, values[entry], x + columns[entry] * stride);
-      };
-      int64_t entry = begin;
-      if (kChains > 1 && end - begin >= 16) {
-        Sums chains[kChains] = {};
-        for (; entry + kChains <= end; entry += kChains) {
-          unroll<kChains>([&](auto c) FASTGCN_INLINE { add_entry(chains[c], entry + c); });
-        }
-        unroll<kChains * Count>(
-            [&](auto i) FASTGCN_INLINE { sums[i % Count] += chains[i / Count][i % Count]; });
+  template <bool Prefetch>
+  FASTGCN_INLINE void add_entry(Sums& sums, const Entries& entries, int64_t index) const {
+    if constexpr (Prefetch) fetch(entries.x[entries.columns_ahead[index]], entries.straddles);
+    add(sums, entries.values[index], entries.x[entries.columns[index]]);
+  }
+
+  template <bool Prefetch>
+  FASTGCN_INLINE void add_long_row(Sums& sums, const Entries& entries, int64_t index,
+                                   int64_t end) const {
+    if constexpr (kChains > 1) {
+      Sums chains[kChains] = {};
+      for (; index + kChains <= end; index += kChains) {
+        unroll<kChains>([&](auto c)
+                            FASTGCN_INLINE { add_entry<Prefetch>(chains[c], entries, index + c); });
       }
-      for (; entry < end; ++entry) add_entry(sums, entry);
-    };
-    if (prefetch && end + prefetch <= p.a.entries) {
-      run(std::true_type{});
-    } else {
-      run(std::false_type{});
+      unroll<kChains * Count>(
+          [&](auto i) FASTGCN_INLINE { sums[i % Count] += chains[i / Count][i % Count]; });
     }
+    for (; index < end; ++index) add_entry<Prefetch>(sums, entries, index);
   }
 
   FASTGCN_INLINE void add_pieces(Sums& sums, const Product& p, int64_t sample,
@@ -142,10 +162,10 @@ struct Panel {
 
 // Calls `body` with each of the panels that cover the product's width.
 template <class T, int N = kLanes<T>, class Body>
-void for_panels(const Product& p, int prefetch, Body&& body) {
+void for_panels(const Product& p, int ahead, Body&& body) {
   constexpr int kNarrower = N * sizeof(Accumulator<T>) > 16 ? N / 2 : 1;
   if constexpr (N > 1) {
-    if (p.width < N) return for_panels<T, kNarrower>(p, prefetch, body);
+    if (p.width < N) return for_panels<T, kNarrower>(p, ahead, body);
   }
   constexpr int kMostVectors = N == kLanes<T> ? tuning::kPanelVectors : N == 1 ? 3 : 2;
   int64_t vectors = ceil_div(p.width, N), first = 0;
@@ -154,7 +174,7 @@ void for_panels(const Product& p, int prefetch, Body&& body) {
     const int64_t count = ceil_div(vectors, panels);
     const int64_t last = std::min((count - 1) * N, p.width - N - first);
     unroll<kMostVectors>([&](auto index) {
-      if (count == index + 1) body(Panel<T, N, index + 1>{first, last, prefetch});
+      if (count == index + 1) body(Panel<T, N, index + 1>{first, last, ahead});
     });
     vectors -= count;
     first += count * N;

@@ -4,14 +4,10 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
+
+#include "arguments.h"
 
 namespace fastgcn::cpu::tuning {
-
-inline int64_t knob(const char* name, int64_t fallback) {
-  const char* v = std::getenv(name);
-  return v ? std::atoll(v) : fallback;
-}
 
 // Vectors of one output row held in registers.
 constexpr int kPanelVectors = 8;
@@ -26,18 +22,41 @@ constexpr int64_t kRowCost = 4;
 constexpr int64_t kTaskWork = 1 << 17;
 constexpr int64_t kMostTasks = 1024;
 
+// A task with taps needs whole tiles, and its partial gram must stay small beside its rows.
+constexpr int64_t fewest_task_rows(int64_t gram_side) { return 96 + 12 * gram_side; }
+
 // Narrow rows cost as much as a cache line does.
 constexpr int64_t charged_width(int64_t width) { return std::max<int64_t>(width, 16); }
 
 // Entries ahead at which to prefetch a row of X, or 0 when X stays in the inner caches.
-inline int prefetch_distance(int64_t x_rows, int64_t row_bytes) {
-  if (x_rows * row_bytes < knob("PF_MIN", 1 << 20) || row_bytes < 16) return 0;
-  return knob("PF", 12);
+constexpr int prefetch_distance(const Csr& a, int64_t row_bytes) {
+  if (a.cols * row_bytes < (row_bytes <= 64 ? 2 << 20 : 1 << 18) || row_bytes < 16) return 0;
+  // Along a long row of narrow operands, the processor looks far enough ahead by itself.
+  if (row_bytes <= 64 && a.entries > 48 * int64_t{a.rows}) return 0;
+  return row_bytes <= 256 ? 24 : 16;
 }
 
 // Rows in a tile, so that a tile of the widest operand stays near the first-level cache.
-inline int64_t tile_rows(int64_t row_bytes) {
-  return kBlockRows * std::clamp<int64_t>(knob("TILE", 16384) / (kBlockRows * row_bytes), 4, 32);
+constexpr int64_t tile_rows(int64_t row_bytes) {
+  return kBlockRows * std::clamp<int64_t>(16384 / (kBlockRows * row_bytes), 8, 16);
 }
+
+// Rows ahead at which to prefetch a row's own operands when they do not follow each other.
+constexpr int kRowsAhead = 8;
+
+// Rows projected on one strip of the weight before the next. A weight that stays in the first-level
+// cache allows a single block, which writes each row of the result in one go.
+constexpr int32_t projection_rows(int64_t weight_bytes) {
+  return weight_bytes <= 64 << 10 ? kBlockRows : INT32_MAX;
+}
+
+// Rows of X that a core can count on finding in cache, at common widths.
+constexpr int32_t kCachedRows = 1 << 14;
+
+// Rounds of label propagation.
+constexpr int kVotingRounds = 5;
+
+// A new order is kept if its cache misses are at most this share of the old one's.
+constexpr double kOrderMustSave = 0.75;
 
 }  // namespace fastgcn::cpu::tuning

@@ -119,11 +119,13 @@ def _sweep_up(matrix: Matrix, x: Tensor, count: int, taps: Taps) -> None:
 
 def _wide_basis(matrix: Matrix, x: Tensor, count: int) -> Tensor:
     """[..., N, K * F]."""
-    wide = _native.empty(x, (*x.shape[:-1], count, x.size(-1)))
     if basis.is_narrow(x) or x.dim() > 3:
-        wide.copy_(basis.folded_basis(matrix, x, count, CHEBYSHEV).movedim(0, -2))
-    else:
-        basis.fill_basis(matrix, x, wide.unbind(-2), CHEBYSHEV)
+        # Copying node by node keeps both sides of this transposition in cache.
+        by_node = basis.folded_basis(matrix, x, count, CHEBYSHEV).movedim((-2, 0), (0, -2))
+        wide = _native.empty(x, by_node.shape).copy_(by_node).flatten(-2).movedim(0, -2)
+        return _native.addressable(wide)
+    wide = _native.empty(x, (*x.shape[:-1], count, x.size(-1)))
+    basis.fill_basis(matrix, x, wide.unbind(-2), CHEBYSHEV)
     return wide.flatten(-2)
 
 
@@ -134,10 +136,10 @@ def _sweep_down(matrix: Matrix, x: Tensor, weight: Tensor, bias: Tensor | None) 
     addends = dense.project(x, side_by_side(weight)).unflatten(-1, (count, narrow))
     if x.dim() == 2 or not basis.is_narrow(addends):
         return _clenshaw_in_place(matrix, addends.unbind(-2), bias)
-    by_node = addends.movedim((-2, -3), (0, 1))
+    by_node = addends.movedim((-3, -2), (0, 1))
     folded = _native.empty(x, by_node.shape).copy_(by_node)
-    total = _clenshaw_in_place(matrix, folded.flatten(2).unbind(), None)
-    total = total.view(by_node.shape[1:]).movedim(0, -2)
+    total = _clenshaw_in_place(matrix, folded.flatten(2).unbind(1), None)
+    total = total.view(folded[:, 0].shape).movedim(0, -2)
     out = dense.empty_projection(x, narrow)
     return out.copy_(total) if bias is None else torch.add(total, bias, out=out)
 

@@ -8,8 +8,9 @@ from fastgcn_ext._modes import autocast_dtype
 from fastgcn_ext._native import Taps, Terms
 from fastgcn_ext.structure.matrix import Matrix
 
-# Our kernel streams the whole weight for every few rows, so it must stay in the second-level cache.
-_MOST_FUSED_WEIGHTS = 256 * 256
+# By element size. Past these, the dense work hides what fusing saves; but torch's half-precision
+# products are slow on most processors.
+_MOST_FUSED_WEIGHTS = {2: 1024 * 1024, 4: 256 * 256, 8: 256 * 256}
 
 
 def linear(x: Tensor, weight: Tensor) -> Tensor:
@@ -25,7 +26,7 @@ def empty_projection(x: Tensor, width: int) -> Tensor:
 
 
 def empty_sums(x: Tensor, *shape: int) -> Tensor:
-    return x.new_empty(shape, dtype=_native.accumulator(x.dtype))
+    return torch.empty(shape, dtype=_native.accumulator(x.dtype), device=x.device)
 
 
 def project(x: Tensor, weight: Tensor, out: Tensor | None = None) -> Tensor:
@@ -54,7 +55,9 @@ def tapped_product(
 
 def _is_fused(x: Tensor, taps: Taps) -> bool:
     other = taps.against if taps.weight is None else taps.weight
-    return x.is_cpu and (other is None or x.size(-1) * other.size(-1) <= _MOST_FUSED_WEIGHTS)
+    return x.is_cpu and (
+        other is None or x.shape[-1] * other.shape[-1] <= _MOST_FUSED_WEIGHTS[x.itemsize]
+    )
 
 
 def _tap_with_torch(x: Tensor, y: Tensor, taps: Taps) -> None:

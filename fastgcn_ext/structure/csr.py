@@ -10,8 +10,19 @@ from fastgcn_ext._native import Csr, Hubs
 def build_csr(rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> Csr:
     sort = _native.sort_entries if rows.is_cpu else _sort_with_torch
     csr, longest_row = sort(rows, columns, shape)
+    if rows.is_cpu and _may_gain_from_order(csr):
+        csr = _native.reorder_rows(csr)
     cut = _longest_piece(rows)
     return csr._replace(hubs=_split_hubs(csr.offsets, cut)) if longest_row > cut else csr
+
+
+def _may_gain_from_order(csr: Csr) -> bool:
+    """Smaller graphs fit in cache in any order, and mini-batches would not repay the search.
+
+    The order is settled before the first product, since it shapes the sums of weight gradients.
+    """
+    rows, columns = csr.shape
+    return rows == columns >= 2**16 and len(csr.columns) >= 2**20
 
 
 def _longest_piece(rows: Tensor) -> int:

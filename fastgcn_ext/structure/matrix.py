@@ -43,11 +43,18 @@ class Matrix:
             return out.copy_(reference.product(self.csr, self.values, self.diagonal, x, terms))
         if x.is_cuda and is_capturing(x.device):
             _pinned_by_capture.add(self)
-        _native.product(self._handle, self._pieces, x, out, terms)
+        alpha, z, beta, w, bias, gamma = terms
+        if z is not None or w is not None or bias is not None:
+            z, w, bias = (t if t is None else _native.addressable(t) for t in (z, w, bias))
+            terms = Terms(alpha, z, beta, w, bias, gamma)
+        _native.product(self._handle, self._pieces, _native.addressable(x), out, terms)
         return out
 
     def tapped_product(self, x: Tensor, terms: Terms, taps: Taps, out: Tensor | None) -> None:
-        """The product and its taps in one pass on the CPU; without `out` it is never stored."""
+        """The product and its taps in one pass over `addressable` CPU tensors.
+
+        Without `out`, the product itself is never stored.
+        """
         _native.product(self._handle, self._pieces, x, out, terms, taps)
 
 

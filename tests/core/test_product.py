@@ -143,3 +143,37 @@ def test_a_device_without_kernels_warns_once_and_uses_torch(monkeypatch):
     with pytest.warns(UserWarning, match="no kernels for xpu") as caught:
         found = [fg._backends.for_device(torch.device("xpu")) for _ in range(2)]
     assert (found, len(caught)) == ([None, None], 1)
+
+
+def shuffled_communities(nodes, count):
+    sources = torch.randint(nodes, (count,))
+    targets = sources // 100 * 100 + torch.randint(100, (count,))
+    targets[:10_000] = 7  # a hub
+    return torch.randperm(nodes)[torch.stack([sources, targets])]
+
+
+def test_a_row_order_is_invisible(threads, monkeypatch):
+    nodes = 100_000
+    edges, x = shuffled_communities(nodes, 1_500_000), torch.randn(nodes, 12, requires_grad=True)
+    weight = torch.randn(4, 12, 12, requires_grad=True)
+
+    def run():
+        l = fg.scaled_laplacian(fg.Graph.from_edge_index(edges, None, nodes), "sym", 2.5)
+        out = fg.cheb_conv(l, x, weight)
+        results = l @ x, out, *torch.autograd.grad(out, [x, weight], out.detach())
+        return l.prepared(x.dtype).csr.order, *results
+
+    ordered = run()
+    threads(3)
+    assert all(map(torch.equal, run(), ordered))
+    monkeypatch.setattr("fastgcn_ext._native.reorder_rows", lambda csr: csr)
+    order, *results, d_weight = run()
+    assert order is None
+    assert all(map(torch.equal, results, ordered[1:]))
+    assert_near(ordered[-1], d_weight, 64)  # its rows are summed in another order
+
+
+def test_rows_stay_in_place_where_no_order_helps():
+    chain = torch.arange(2**20 + 1).unfold(0, 2, 1).t()
+    for edges in (chain, torch.randint(2**17, (2, 2**21))):
+        assert fg.Graph.from_edge_index(edges).prepared(torch.float32).csr.order is None
