@@ -2,7 +2,8 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, ParamSpec, TypeVar
 
 import torch
 from torch import Tensor
@@ -11,7 +12,7 @@ from torch.autograd import forward_ad
 P = ParamSpec("P")
 T = TypeVar("T")
 
-_PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 
 profiled = torch._C._profiler._RecordFunctionFast
 below_autograd = torch._C._AutoDispatchBelowAutograd
@@ -29,7 +30,7 @@ def is_plain(*tensors: Tensor | None) -> bool:
         return False
     for tensor in tensors:
         if tensor is not None and (
-            type(tensor) not in _PLAIN_TYPES
+            type(tensor) not in PLAIN_TYPES
             or not torch._C._has_storage(tensor)
             or tensor.is_meta
             or tensor._is_zerotensor()
@@ -61,13 +62,26 @@ def is_capturing(device: torch.device) -> bool:
     return device.type == "cuda" and torch.cuda.is_current_stream_capturing()
 
 
-def has_hooks(module: torch.nn.Module) -> bool:
+def outside_transforms(tensor: Tensor) -> AbstractContextManager[Any]:
+    """Suspends `torch.func`, which cannot open a CSR tensor, if the tensor is no part of it."""
+    is_transformed = torch._C._functorch.is_functorch_wrapped_tensor(tensor)
+    return nullcontext() if is_transformed else torch._C._DisableFuncTorch()
+
+
+def is_leaving_python() -> bool:
+    """Whether this call is being recorded for a runtime that has only torch's own ops."""
+    return torch.jit.is_tracing() or (
+        torch.compiler.is_exporting() and torch.onnx.is_in_onnx_export()
+    )
+
+
+def has_hooks(module: torch.nn.Module, counting_global: bool = True) -> bool:
     return bool(
         module._forward_hooks
         or module._forward_pre_hooks
         or module._backward_hooks
         or module._backward_pre_hooks
-        or torch.nn.modules.module._has_any_global_hook()
+        or (counting_global and torch.nn.modules.module._has_any_global_hook())
     )
 
 

@@ -27,6 +27,9 @@ class Adjacency(Operator):
     @abstractmethod
     def row_sums(self) -> Tensor: ...
 
+    def column_sums(self) -> Tensor:
+        return self.t().row_sums()
+
     @abstractmethod
     def without_loops(self) -> Self: ...
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks
-from fastgcn_ext._modes import is_plain, lasting
+from fastgcn_ext._modes import is_plain, lasting, outside_transforms
 from fastgcn_ext._native import DTYPE_CODES, accumulator
 
 
@@ -35,6 +35,21 @@ def edge_values(name: str, values: Any, edges: Tensor) -> Tensor | None:
     return values if values.dtype in DTYPE_CODES else values.float()
 
 
+def diagonal_values(diagonal: Any, shape: tuple[int, int], edges: Tensor) -> Tensor | None:
+    if diagonal is not None:
+        _checks.check_square("a graph with a diagonal", shape)
+        _checks.check_floats("diagonal", diagonal, edges.device)
+        _checks.check_shape("diagonal", diagonal, shape[:1])
+    return diagonal
+
+
+def bare_indices(edge_index: Any) -> Any:
+    """The tensor inside PyG's `EdgeIndex`, and anything else as it is."""
+    if type(edge_index) is not Tensor and hasattr(edge_index, "as_tensor"):
+        return edge_index.as_tensor()
+    return edge_index
+
+
 @overload
 def own(values: Tensor) -> Tensor: ...
 @overload
@@ -54,6 +69,11 @@ def _copy(values: Tensor) -> Tensor:
 def sparse_entries(matrix: Any) -> Entries:
     if not isinstance(matrix, Tensor):
         return _scipy_entries(matrix)
+    with outside_transforms(matrix):
+        return _torch_entries(matrix)
+
+
+def _torch_entries(matrix: Tensor) -> Entries:
     if matrix.layout not in (torch.sparse_coo, torch.sparse_csr, torch.sparse_csc):
         raise TypeError(f"a sparse matrix must be COO, CSR or CSC, not {matrix.layout}")
     if matrix.dim() != 2 or matrix.sparse_dim() != 2:

@@ -57,6 +57,7 @@ class Graph(Adjacency):
         edge_index: Tensor, edge_weight: Tensor | None = None, num_nodes: int | None = None
     ) -> "Graph":
         """The graph with an edge from each `edge_index[0]` to each `edge_index[1]`."""
+        edge_index = conversion.bare_indices(edge_index)
         check_edge_index(edge_index)
         if num_nodes is None:
             num_nodes = max(int(edge_index.max()) + 1, 0) if edge_index.numel() else 0
@@ -113,6 +114,14 @@ class Graph(Adjacency):
         count = self._pattern.edges.size(1)
         return self._with(values[:count], values[count:])
 
+    def detach(self) -> Self:
+        """The graph with its present values, cut off from autograd."""
+        if self._is_fixed:
+            return self
+        return self._with(
+            *(t if t is None else conversion.own(t.detach()) for t in self._tensors())
+        )
+
     def t(self) -> Self:
         """The transpose, which shares all that has been prepared."""
         other = type(self)(self._pattern, None, None, not self._transposed)
@@ -161,13 +170,10 @@ class Graph(Adjacency):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if state["format"] > FORMAT:
             raise ValueError(f"this graph has format {state['format']}: upgrade fastgcn-ext")
-        edges, shape, diagonal = state["edges"], state["shape"], state["diagonal"]
+        edges, shape = state["edges"], state["shape"]
         check_edge_index(edges)
         values = conversion.edge_values("values", state["values"], edges)
-        if diagonal is not None:
-            _checks.check_square("a graph with a diagonal", shape)
-            _checks.check_floats("diagonal", diagonal, edges.device)
-            _checks.check_shape("diagonal", diagonal, shape[:1])
+        diagonal = conversion.diagonal_values(state["diagonal"], shape, edges)
         values, diagonal = conversion.own(values), conversion.own(diagonal)
         Graph.__init__(self, make_pattern(edges, shape), values, diagonal, state["transposed"])
         if state["node_ids"] is not None:
@@ -180,6 +186,8 @@ class Graph(Adjacency):
         _checks.check_addends(rows, x, z, w, bias)
         matrix = self.prepared(x.dtype) if is_plain(x, z, w, bias) else None
         if matrix is None:
+            if torch.jit.is_tracing():  # which fixes the sizes, so any other x must be an error
+                x = x.unflatten(-2, (int(columns),))
             form = rows, self._transposed, self._diagonal
             edges, values = self._pattern.edges, self._edge_values()
             return product(edges, values, x, *form, alpha, z, beta, w, bias)
@@ -211,6 +219,15 @@ class Graph(Adjacency):
         # Through a twin, so that this graph does not keep a matrix that it needs only once.
         return self._with(*self._tensors()).product(ones, Terms()).squeeze(1)
 
+    def column_sums(self) -> Tensor:
+        edges, values = self._pattern.edges, self._edge_values()
+        is_direct = edges.is_cpu and is_plain(edges, values) and not needs_grad(values)
+        if not is_direct or self._diagonal is not None:
+            return super().column_sums()
+        # In one ordered pass, so that a forward pass alone never sorts for the transpose.
+        sums = edges[int(self._transposed)].bincount(values.double(), self.shape[1])
+        return sums.to(accumulator(values.dtype))
+
     def without_loops(self) -> Self:
         if self._pattern.may_have_loops():
             return self._with(self._edge_values().masked_fill(self._is_loop(), 0))
@@ -221,7 +238,7 @@ class Graph(Adjacency):
         if not self._pattern.may_have_loops():
             return values.new_full((nodes,), fill) if self._diagonal is None else self._diagonal
         is_loop, sources = self._is_loop(), self._pattern.edges[0].long()
-        numbers = torch.arange(1, len(sources) + 1, device=self.device)
+        numbers = torch.arange(1, sources.size(0) + 1, device=self.device)
         last = numbers.new_zeros(nodes).scatter_reduce(0, sources, numbers * is_loop, "amax")
         counted = last[sources] == numbers if keep_last else is_loop
         sums = self._with(values.masked_fill(~counted, 0), self._diagonal).row_sums()

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _native
-from fastgcn_ext._modes import is_plain
+from fastgcn_ext._modes import PLAIN_TYPES, is_plain
 from fastgcn_ext.graph import conversion
 from fastgcn_ext.graph.conversion import Entries
 from fastgcn_ext.graph.graph import Graph
@@ -19,7 +19,14 @@ from fastgcn_ext.structure.pattern import check_edge_index
 _MOST_VALUE_SETS = 3
 
 
+def graph_of(adjacency: Tensor, edge_weight: Tensor | None, nodes: int) -> Graph:
+    if adjacency.layout is torch.strided:
+        return graph_of_edges(adjacency, edge_weight, nodes)
+    return graph_of_sparse(adjacency)
+
+
 def graph_of_edges(edge_index: Tensor, edge_weight: Tensor | None, nodes: int) -> Graph:
+    edge_index = conversion.bare_indices(edge_index)
     check_edge_index(edge_index)
     values = conversion.edge_values("edge_weight", edge_weight, edge_index)
     return _lookup(Entries(edge_index, values, (nodes, nodes), False, edge_index))
@@ -55,22 +62,50 @@ def _same_values(known: Tensor | None, given: Tensor | None) -> bool:
 
 
 class TrustedLookup:
-    """`graph_of_edges` for `cached=True`: the same tensors at the same version are not reread."""
+    """`graph_of` for `cached=True`: the same tensors at the same version are not reread."""
 
     def __init__(self) -> None:
-        self._last: tuple[Any, Any, Graph] | None = None
+        # One attribute, so that threads never pair a stamp with another's graph.
+        self._last: tuple[Any, Any, Graph | None, torch.layout] | None = None
 
     def __reduce__(self) -> Any:
         return TrustedLookup, ()
 
-    def __call__(self, edge_index: Tensor, edge_weight: Tensor | None, nodes: int) -> Graph:
-        given = (edge_index,) if edge_weight is None else (edge_index, edge_weight)
-        if not is_plain(*given) or any(t.is_inference() or t.requires_grad for t in given):
-            return graph_of_edges(edge_index, edge_weight, nodes)
-        stamp = nodes, [(id(t), t._version, t.data_ptr()) for t in given]
+    def __call__(self, adjacency: Tensor, edge_weight: Tensor | None, nodes: int) -> Graph:
+        if not is_plain():
+            return graph_of(adjacency, edge_weight, nodes)
+        given = (adjacency,) if edge_weight is None else (adjacency, edge_weight)
+        stamp, last = _stamp(given, nodes), self._last
+        if last is not None and last[2] is not None and _matches(stamp, last):
+            return last[2]
+        graph = graph_of(adjacency, edge_weight, nodes)
+        self._last = stamp, [weakref.ref(t) for t in given], graph.detach(), adjacency.layout
+        return graph
+
+    def recognises(self, tensors: tuple[Tensor, ...], nodes: int) -> bool:
+        """Whether the previous call had these very tensors, and they are unchanged."""
+        stamp, last = _stamp(tensors, nodes) if is_plain() else None, self._last
+        self._last = stamp, [weakref.ref(t) for t in tensors], None, torch.strided
+        return last is not None and _matches(stamp, last)
+
+    @property
+    def latest(self) -> tuple[Graph, torch.layout] | None:
+        """The graph of the previous call, and the layout in which it was given."""
         last = self._last
-        # While the tensors live, their ids cannot have been reused.
-        if last is None or last[0] != stamp or any(alive() is None for alive in last[1]):
-            graph = graph_of_edges(edge_index, edge_weight, nodes)
-            last = self._last = stamp, [weakref.ref(t) for t in given], graph
-        return last[2]
+        return None if last is None or last[2] is None else (last[2], last[3])
+
+
+def _stamp(tensors: tuple[Tensor, ...], nodes: int) -> list[Any] | None:
+    """What changes with the tensors' content, or None if nothing can be relied on to."""
+    stamp: list[Any] = [nodes]
+    for tensor in tensors:
+        if type(tensor) not in PLAIN_TYPES or tensor.requires_grad or tensor.is_inference():
+            return None
+        address = tensor.data_ptr() if tensor.layout is torch.strided else 0
+        stamp += id(tensor), tensor._version, address
+    return stamp
+
+
+def _matches(stamp: list[Any] | None, last: Any) -> bool:
+    # While the tensors live, their ids cannot have been reused.
+    return stamp is not None and stamp == last[0] and all(ref() is not None for ref in last[1])

@@ -6,7 +6,10 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks
+from fastgcn_ext._modes import is_plain
 from fastgcn_ext.graph.adjacency import Adjacency
+from fastgcn_ext.graph.conversion import bare_indices
+from fastgcn_ext.ops.guards import checked_batch
 
 A = TypeVar("A", bound=Adjacency)
 
@@ -61,6 +64,8 @@ def cheb_operator(
 ) -> A:
     """`scaled_laplacian` in `dtype`; `batch` names the graph of each node, each with its value."""
     check_normalization(normalization)
+    if isinstance(lambda_max, Tensor) and _is_fixed_number(lambda_max):
+        lambda_max = float(lambda_max)  # under which the result can be remembered
     if lambda_max is None or isinstance(lambda_max, int | float):
         return g.derived(
             ("cheb", normalization, lambda_max, dtype),
@@ -77,6 +82,10 @@ def check_normalization(normalization: Any) -> None:
         raise ValueError(f"normalization must be 'sym', 'rw' or None, not {normalization!r}")
 
 
+def _is_fixed_number(tensor: Tensor) -> bool:
+    return is_plain(tensor) and tensor.is_cpu and tensor.numel() == 1 and not tensor.requires_grad
+
+
 def _exact_dtype(g: Any) -> torch.dtype:
     """A type that loses nothing, whatever features the result will meet."""
     if not isinstance(g, Adjacency):
@@ -88,7 +97,7 @@ def _laplacian(g: A, normalization: str | None, dtype: torch.dtype) -> A:
     check_normalization(normalization)
     _checks.check_square("the graph", g.shape)
     a = g.astype(dtype).without_loops()
-    degrees = a.t().row_sums()
+    degrees = a.column_sums()
     ones = torch.ones_like(degrees)
     if normalization is None:
         return a.scaled(-ones, ones, degrees)
@@ -113,12 +122,18 @@ def _per_node(lambda_max: Any, batch: Tensor | None, ones: Tensor) -> Tensor:
             raise ValueError(f"lambda_max must be finite and not negative, not {lambda_max}")
         return ones * lambda_max
     lambda_max = torch.as_tensor(lambda_max, dtype=ones.dtype, device=ones.device).flatten()
-    if len(lambda_max) == 1:
+    if lambda_max.size(0) == 1:
         return lambda_max
     if batch is None:
         raise ValueError(f"lambda_max has {len(lambda_max)} values, so it needs `batch`")
+    _checks.check_tensor("batch", batch)
+    if batch.dtype not in (torch.int64, torch.int32):
+        raise TypeError(f"batch must be int64 or int32, not {batch.dtype}")
+    _checks.check_device("batch", batch, ones.device)
     _checks.check_shape("batch", batch, ones.shape)
-    return lambda_max[batch]
+    batch = checked_batch(bare_indices(batch), lambda_max.size(0))
+    # Unlike indexing, an embedding sums its gradient in a fixed order.
+    return torch.nn.functional.embedding(batch, lambda_max.unsqueeze(1)).squeeze(1)
 
 
 # Both are 0 at 0. The inner mask keeps the gradient there finite.

@@ -8,6 +8,7 @@ from torch import Tensor
 from fastgcn_ext import _checks, functional
 from fastgcn_ext._native import accumulator
 from fastgcn_ext.graph import Adjacency, Graph
+from fastgcn_ext.graph.lookup import TrustedLookup, graph_of
 from fastgcn_ext.graph.normalise import cheb_operator, check_normalization
 from fastgcn_ext.nn import inputs
 from fastgcn_ext.nn.linear import Linear, bare_weight, make_linear
@@ -16,7 +17,8 @@ from fastgcn_ext.nn.linear import Linear, bare_weight, make_linear
 class ChebConv(torch.nn.Module):
     """The sum of T_k(2 L / lambda_max - I) X W_k over K terms, with the arguments of PyG's.
 
-    `edge_index` may also be a sparse tensor or a `Graph`, and x may be sparse.
+    `edge_index` may also be a sparse tensor or a `Graph`, and x may be sparse. `cached`, which
+    PyG's lacks, means what it does in `GCNConv`.
     """
 
     def __init__(
@@ -27,6 +29,7 @@ class ChebConv(torch.nn.Module):
         normalization: str | None = "sym",
         bias: bool = True,
         *,
+        cached: bool = False,
         flow: str = "source_to_target",
         node_dim: int = -2,
         **options: Any,
@@ -37,6 +40,7 @@ class ChebConv(torch.nn.Module):
         self.in_channels = _checks.checked_count("in_channels", in_channels, -1)
         self.out_channels = _checks.checked_count("out_channels", out_channels, 0)
         self.normalization = normalization
+        self.cached = cached
         self.flow = flow
         self.node_dim = node_dim
         self.lins = torch.nn.ModuleList(
@@ -53,6 +57,7 @@ class ChebConv(torch.nn.Module):
             lin.reset_parameters()
         if isinstance(self.bias, Tensor):
             torch.nn.init.zeros_(self.bias)
+        self._trusted = TrustedLookup()
 
     def forward(
         self,
@@ -62,7 +67,8 @@ class ChebConv(torch.nn.Module):
         batch: Tensor | None = None,
         lambda_max: float | Tensor | None = None,
     ) -> Tensor:
-        return cheb_forward(self, x, edge_index, edge_weight, batch, lambda_max, Linear)
+        lookup = self._trusted if self.cached else graph_of
+        return cheb_forward(self, x, edge_index, edge_weight, batch, lambda_max, lookup, Linear)
 
     def __repr__(self) -> str:
         return (
@@ -78,23 +84,28 @@ def cheb_forward(
     edge_weight: Tensor | None,
     batch: Tensor | None,
     lambda_max: Any,
+    lookup: inputs.Lookup,
     bare_type: type,
+    autocasts: bool = True,
 ) -> Tensor:
     """The forward pass of any layer with `ChebConv`'s attributes."""
     x = inputs.features(x, layer.node_dim)
     dtype = inputs.feature_dtype(x, layer)
-    g = inputs.adjacency(edge_index, edge_weight, x, layer.flow)
+    g = inputs.adjacency(edge_index, edge_weight, x, layer.flow, lookup)
     l = cheb_operator(g, layer.normalization, lambda_max, batch, accumulator(dtype))
     if layer.flow == "target_to_source":
         l = l.t()
 
     weights: list[Any] = [bare_weight(lin, x, bare_type) for lin in layer.lins]
     if all(weight is not None for weight in weights):
-        x, weight = inputs.autocast(x, torch.stack(weights))
-        return inputs.restore_nodes(
-            functional.cheb_conv(l, x, weight.mT, layer.bias), layer.node_dim
-        )
-    basis = functional.cheb_basis(l, inputs.as_tensor(x, dtype), len(weights))
+        weight = torch.stack(weights)
+        if autocasts:
+            x, weight = inputs.autocast(x, weight)
+        out = functional.cheb_conv(l, x, weight.mT, layer.bias)
+        if len(weights) == 1 and layer.bias is None:
+            out = out.clone()  # it can be a view that autograd forbids changing in place
+        return inputs.restore_nodes(out, layer.node_dim)
+    basis = functional.cheb_basis(l, inputs.as_dense(x, dtype), len(weights))
     out, *terms = (
         lin(inputs.restore_nodes(vector, layer.node_dim))
         for lin, vector in zip(layer.lins, basis.unbind(), strict=True)

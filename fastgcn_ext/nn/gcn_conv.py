@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks, functional
-from fastgcn_ext._native import accumulator
+from fastgcn_ext._native import Terms, accumulator
 from fastgcn_ext.graph import Adjacency, Graph
-from fastgcn_ext.graph.lookup import TrustedLookup, graph_of_edges
+from fastgcn_ext.graph.lookup import TrustedLookup, graph_of
 from fastgcn_ext.graph.normalise import LoopRule, gcn_operator
 from fastgcn_ext.nn import inputs
 from fastgcn_ext.nn.linear import Linear, bare_weight, make_linear
@@ -69,27 +69,40 @@ class GCNConv(torch.nn.Module):
 
 
 def gcn_forward(
-    layer: Any, x: Any, edge_index: Any, edge_weight: Tensor | None, fill: float, bare_type: type
+    layer: Any,
+    given: Any,
+    edge_index: Any,
+    edge_weight: Tensor | None,
+    fill: float,
+    bare_type: type,
+    sum_dtype: torch.dtype | None = None,
 ) -> Tensor:
-    """The forward pass of any layer with `GCNConv`'s attributes."""
-    x = inputs.features(x, layer.node_dim)
+    """The forward pass of any layer with `GCNConv`'s attributes.
+
+    With a `sum_dtype`, the projected features are cast to it before they are propagated.
+    """
+    x = inputs.features(given, layer.node_dim)
     dtype = inputs.feature_dtype(x, layer)
-    lookup = layer._trusted if layer.cached else graph_of_edges
+    lookup = layer._trusted if layer.cached else graph_of
     a = inputs.adjacency(edge_index, edge_weight, x, layer.flow, lookup)
     if layer.flow == "target_to_source":
         a = a.t()
     if layer.normalize:
         loops = fill if layer.add_self_loops else None
-        a = gcn_operator(a, loops, _loop_rule(edge_index), accumulator(dtype))
+        a = gcn_operator(a, loops, _loop_rule(edge_index), accumulator(sum_dtype or dtype))
 
-    weight = bare_weight(layer.lin, x, bare_type)
-    if weight is not None:
+    lin, bias = layer.lin, layer.bias
+    weight = bare_weight(lin, x, bare_type)
+    is_square = layer.normalize or a.shape[0] == a.shape[1]
+    if weight is not None and sum_dtype is None and is_square:
         x, weight = inputs.autocast(x, weight)
-        out = functional.gcn_conv(a, x, weight.t(), layer.bias)
+        return inputs.restore_nodes(functional.gcn_conv(a, x, weight.t(), bias), layer.node_dim)
+    if weight is not None and isinstance(x, Graph):
+        projected = x @ inputs.autocast(x, weight)[1].t()
     else:
-        projected = layer.lin(inputs.restore_nodes(inputs.as_tensor(x, dtype), layer.node_dim))
-        out = functional.spmm(a, projected.movedim(layer.node_dim, -2))
-        out = out if layer.bias is None else out + layer.bias.to(out.dtype)
+        projected = lin(inputs.as_sparse(given, dtype) if isinstance(given, Graph) else given)
+    projected = projected.movedim(layer.node_dim, -2).to(sum_dtype or projected.dtype)
+    out = a.product(projected, Terms(bias=None if bias is None else bias.to(projected.dtype)))
     return inputs.restore_nodes(out, layer.node_dim)
 
 

@@ -9,7 +9,9 @@ from torch import Tensor
 from fastgcn_ext import _checks
 from fastgcn_ext._modes import autocast_dtype
 from fastgcn_ext.graph import Adjacency, Graph
-from fastgcn_ext.graph.lookup import graph_of_edges, graph_of_sparse
+from fastgcn_ext.graph.lookup import graph_of, graph_of_sparse
+
+Lookup = Callable[[Tensor, Tensor | None, int], Graph]
 
 FLOWS = ("source_to_target", "target_to_source")
 
@@ -43,7 +45,7 @@ def features(x: Any, node_dim: int) -> Tensor | Graph:
 
 
 def restore_nodes(out: Tensor, node_dim: int) -> Tensor:
-    return out if node_dim == -2 else out.movedim(-2, node_dim)
+    return out if node_dim == -2 else out.movedim(-2, node_dim).contiguous()
 
 
 def adjacency(
@@ -51,7 +53,7 @@ def adjacency(
     edge_weight: Tensor | None,
     x: Tensor | Graph,
     flow: str,
-    lookup: Callable[[Tensor, Tensor | None, int], Graph] = graph_of_edges,
+    lookup: Lookup = graph_of,
 ) -> Adjacency:
     """The graph as it was given, whatever the flow."""
     if isinstance(edge_index, Tensor) and edge_index.layout is torch.strided:
@@ -65,7 +67,7 @@ def adjacency(
         return edge_index
     if flow != "source_to_target":
         raise ValueError(f"flow={flow!r} needs an edge_index; transpose the sparse adjacency")
-    return graph_of_sparse(edge_index)
+    return lookup(edge_index, None, x.shape[-2])
 
 
 def autocast(x: Tensor | Graph, weight: Tensor) -> tuple[Tensor | Graph, Tensor]:
@@ -76,8 +78,12 @@ def autocast(x: Tensor | Graph, weight: Tensor) -> tuple[Tensor | Graph, Tensor]
     return x.to(dtype) if isinstance(x, Tensor) else x, weight.to(dtype)
 
 
-def as_tensor(x: Tensor | Graph, dtype: torch.dtype) -> Tensor:
-    """Features in a form that any module takes."""
+def as_sparse(x: Graph, dtype: torch.dtype) -> Tensor:
+    indices, values = x.edge_index.flip(0), x.values.to(dtype)
+    return torch.sparse_coo_tensor(indices, values, x.shape, check_invariants=False)
+
+
+def as_dense(x: Tensor | Graph, dtype: torch.dtype) -> Tensor:
     if isinstance(x, Tensor):
         return x
     sources, targets = x.edge_index

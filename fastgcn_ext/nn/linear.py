@@ -8,7 +8,9 @@ from torch import Tensor
 from torch.nn.modules.lazy import LazyModuleMixin
 from torch.nn.parameter import UninitializedParameter, is_lazy
 
-from fastgcn_ext._modes import has_hooks
+from fastgcn_ext._modes import has_hooks, lasting
+from fastgcn_ext.graph.lookup import graph_of_sparse
+from fastgcn_ext.nn import inputs
 
 
 class Linear(torch.nn.Module):
@@ -35,7 +37,10 @@ class Linear(torch.nn.Module):
             torch.nn.init.uniform_(self.weight, -bound, bound)
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.nn.functional.linear(x, self.weight)
+        if x.layout is torch.strided:
+            return torch.nn.functional.linear(x, self.weight)
+        matrix, weight = inputs.autocast(graph_of_sparse(x), self.weight)
+        return matrix @ weight.t()
 
     def extra_repr(self) -> str:
         return f"{self.in_channels}, {self.out_channels}, bias=False"
@@ -46,6 +51,7 @@ class LazyLinear(LazyModuleMixin, Linear):
 
     cls_to_become = Linear
 
+    @lasting
     def initialize_parameters(self, x: Any) -> None:
         if is_lazy(self.weight):
             self.weight.materialize((self.out_channels, x.shape[-1]))

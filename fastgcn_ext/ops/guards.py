@@ -7,6 +7,7 @@ from torch import Tensor
 
 from fastgcn_ext._modes import is_capturing, is_plain
 from fastgcn_ext.ops import library
+from fastgcn_ext.structure.cache import pattern_of
 from fastgcn_ext.structure.pattern import Pattern, check_edge_index, checked_copy
 
 
@@ -22,9 +23,23 @@ def check_degrees(degrees: Tensor, first_node: int = 0) -> Tensor:
     return check(degrees.detach(), first_node)
 
 
+def checked_batch(batch: Tensor, graphs: int) -> Tensor:
+    """Each node's graph, once all are known to be among the first `graphs`."""
+    return (_checked_batch if is_plain(batch) else torch.ops.fastgcn.checked_batch)(batch, graphs)
+
+
+def _checked_batch(batch: Tensor, graphs: int) -> Tensor:
+    if batch.numel() and not is_capturing(batch.device):
+        for index in map(int, batch.aminmax()):
+            if not 0 <= index < graphs:
+                raise ValueError(f"batch names graph {index}, but lambda_max has {graphs} values")
+    return batch.clone(memory_format=torch.contiguous_format)
+
+
 def _checked_edges(edge_index: Tensor, rows: int, columns: int) -> Tensor:
     check_edge_index(edge_index)
-    return checked_copy(edge_index, (rows, columns))
+    # Looked up here, so that an oversized graph lives as long as the caller's tensor, not the copy.
+    return pattern_of(edge_index, (rows, columns)).edges.clone()
 
 
 def _zero_degrees(degrees: Tensor, first_node: int) -> Tensor:
@@ -41,6 +56,10 @@ def _map_checked_edges(info: Any, dims: Any, *args: Any) -> tuple[Tensor, int]:
     return library.map_samples(torch.ops.fastgcn.checked_edges, info.batch_size, dims, args)
 
 
+def _map_checked_batch(info: Any, dims: Any, batch: Tensor, graphs: int) -> tuple[Tensor, int]:
+    return torch.ops.fastgcn.checked_batch(batch, graphs), dims[0]
+
+
 def _map_zero_degrees(info: Any, dims: Any, degrees: Tensor, first_node: int) -> tuple[Tensor, int]:
     return torch.ops.fastgcn.zero_degrees(degrees.movedim(dims[0], 0), first_node), 0
 
@@ -55,5 +74,11 @@ library.define(
     _zero_degrees,
     lambda degrees, first_node: degrees.new_empty(degrees.shape, dtype=torch.bool),
 )
+library.define(
+    "checked_batch(Tensor batch, SymInt graphs) -> Tensor",
+    _checked_batch,
+    lambda batch, graphs: batch.new_empty(batch.shape),
+)
+torch.library.register_vmap("fastgcn::checked_batch", _map_checked_batch, lib=library.LIBRARY)
 torch.library.register_vmap("fastgcn::checked_edges", _map_checked_edges, lib=library.LIBRARY)
 torch.library.register_vmap("fastgcn::zero_degrees", _map_zero_degrees, lib=library.LIBRARY)

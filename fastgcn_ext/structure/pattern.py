@@ -24,6 +24,7 @@ class Pattern:
     def __init__(self, edges: Tensor, shape: tuple[int, int]) -> None:
         self.edges = edges
         self.shape = shape
+        self.outline = edges.new_empty((*shape, 0))  # the shape in a form that export can vary
         self._csr: dict[bool, Csr] = {}
         self._has_loops: bool | None = None
         if is_plain(edges):
