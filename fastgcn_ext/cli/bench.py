@@ -1,6 +1,7 @@
 """`fastgcn bench`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import torch
@@ -8,9 +9,14 @@ import typer
 
 from fastgcn_ext.cli import measuring, options
 from fastgcn_ext.cli.output import console, print_json
+from fastgcn_ext.data.atomic import atomic_write, check_writable
 
 if TYPE_CHECKING:
+    from fastgcn_ext.profiling.growth import Scaling
     from fastgcn_ext.profiling.rows import Settings
+
+_SCALING = "Scaling"
+_PLOT_TYPES = ("png", "svg", "pdf")
 
 
 def bench(
@@ -21,6 +27,22 @@ def bench(
     K: measuring.Terms = 5,
     only: Annotated[
         Literal["kernels", "layers"] | None, typer.Option(help="Skip the rest.")
+    ] = None,
+    scaling: Annotated[
+        bool,
+        typer.Option(
+            "--scaling", help="Instead, test time against O(K|E|F).", rich_help_panel=_SCALING
+        ),
+    ] = False,
+    largest: Annotated[
+        str | None,
+        typer.Option(help="Entries of the largest graph. 10M if absent.", rich_help_panel=_SCALING),
+    ] = None,
+    plot: Annotated[
+        Path | None,
+        typer.Option(
+            help="Draw the sweeps in this png, svg or pdf file.", rich_help_panel=_SCALING
+        ),
     ] = None,
     device: options.DeviceName = "cpu",
     dtype: measuring.DtypeName = "float32",
@@ -37,6 +59,13 @@ def bench(
     """Time each kernel and layer beside torch and PyG, on community:1M unless given graphs."""
     place, settings = options.parse_device(device), measuring.settings(dtype, budget, memory)
     widths = features or [32]
+    if scaling:
+        if graphs or only or len(widths) > 1:
+            raise ValueError("--scaling takes no graph, no --only and at most one --features")
+        _scaling(largest or "10M", widths[0], K, place, settings, seed, plot, as_json)
+        return
+    if largest or plot:
+        raise ValueError("--largest and --plot need --scaling")
     reading = options.reading_options(undirected, header, weights, text_ids, file_format)
     names = graphs or ["community:1M"]
     _survey(names, widths, K, only, place, settings, {"seed": seed, **reading}, as_json)
@@ -77,3 +106,52 @@ def _survey(
         out.print(line, style="dim")
     if means:
         out.print("Geometric means: " + ", ".join(f"{n} {ratio(r)}" for n, r in means.items()))
+
+
+def _scaling(
+    largest: str,
+    width: int,
+    K: int,
+    device: torch.device,
+    settings: "Settings",
+    seed: int,
+    plot: Path | None,
+    as_json: bool,
+) -> None:
+    from fastgcn_ext.profiling.scaling import STAGES, Experiment
+    from fastgcn_ext.profiling.units import parse_count
+
+    file_type = plot.suffix[1:].lower() if plot else ""
+    if plot:
+        check_writable(plot)
+        if file_type not in _PLOT_TYPES:
+            raise ValueError(f"--plot {plot} must end in one of {', '.join(_PLOT_TYPES)}")
+    with measuring.stages(STAGES) as on_stage:
+        found = Experiment(parse_count(largest), width, K, device, settings, seed, on_stage).run()
+    if as_json:
+        print_json(found.as_dict())
+    else:
+        _print_scaling(found)
+    if plot:
+        from fastgcn_ext.profiling import plots
+
+        with atomic_write(plot) as stream:
+            stream.write(plots.render(plots.scaling(found), file_type))
+        console(stderr=True).print(f"Wrote {plot}")
+
+
+def _print_scaling(found: "Scaling") -> None:
+    from fastgcn_ext.profiling import tables
+
+    out = console()
+    out.print(str(found.machine))
+    measuring.print_table(*tables.scaling(found), names=2)
+    out.print(
+        "The band graph is as large as the random one, but all that it reads is in cache.",
+        style="dim",
+    )
+    for sweep in found.sweeps:
+        out.print(f"In {sweep.variable} ({sweep.fixed}): {sweep.verdict}.")
+    out.print(
+        f"The times {'agree' if found.agrees else 'do not agree'} with O(K|E|F).", style="bold"
+    )

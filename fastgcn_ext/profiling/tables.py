@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from fastgcn_ext.profiling.growth import Scaling, Series
 from fastgcn_ext.profiling.rows import Row
 from fastgcn_ext.profiling.units import count, duration, ratio, size
 
@@ -34,3 +35,21 @@ def skips(rows: Sequence[Row]) -> list[str]:
         for row in rows
         for who, why in row.skipped.items()
     ]
+
+
+def scaling(found: Scaling) -> tuple[list[str], list[list[str]]]:
+    """The header and lines of the fitted exponents."""
+
+    def line(work: str, variable: str, series: Series) -> list[str]:
+        sizes = f"{count(series.sizes[0])} to {count(series.sizes[-1])}"
+        times = f"{duration(series.seconds[0])} to {duration(series.seconds[-1])}"
+        return [work, variable, sizes, times, f"{series.exponent:.2f}"]
+
+    lines = [
+        line(f"filter, {name}", sweep.variable, series)
+        for sweep in found.sweeps
+        for name, series in (("random", sweep.random), ("band", sweep.band))
+    ]
+    lines.append(line("exact filter", found.sweeps[0].variable, found.exact))
+    lines.append(line("GCN epoch", "edges", found.epochs))
+    return ["work", "against", "range", "time", "exponent"], lines

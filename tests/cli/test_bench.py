@@ -1,5 +1,6 @@
 import statistics
 
+import numpy as np
 import pytest
 from command import run, run_error, run_json
 
@@ -40,6 +41,18 @@ def test_peers_beyond_the_memory_limit_are_skipped_by_name():
         assert "needs about" in row["skipped"]["hand-written"]
 
 
+def test_scaling_fits_every_sweep_and_plots(tmp_path):
+    plot = tmp_path / "scaling.png"
+    result = run_json("bench", "--scaling", "--largest", "100k", "--plot", plot, *QUICK)
+    entries, steps, channels = result["sweeps"]
+    assert entries["random"]["sizes"][::6] == [100, 100_000]
+    assert result["gcn_epoch"]["sizes"][::8] == [10, 100_000]
+    for series in (entries["band"], steps["random"], channels["band"], result["exact_filter"]):
+        logs = np.log(series["sizes"]), np.log(series["seconds"])
+        assert series["exponent"] == pytest.approx(statistics.linear_regression(*logs).slope)
+    assert plot.read_bytes().startswith(b"\x89PNG")
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -47,6 +60,10 @@ def test_peers_beyond_the_memory_limit_are_skipped_by_name():
         (["rmat:lots"], "not a count"),
         (["rmat:0"], "must be positive"),
         (["uniform:900G"], "even one feature would not fit"),
+        (["--scaling", "grid"], "takes no graph"),
+        (["--scaling", "--largest", "5k"], "at least 100k"),
+        (["--scaling", "--plot", "sweeps.doc"], "must end in"),
+        (["--plot", "sweeps.png"], "need --scaling"),
         (["--features", 0], "--features"),
         (["--budget", "nan"], "not a positive number"),
     ],
