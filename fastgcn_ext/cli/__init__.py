@@ -13,6 +13,7 @@ import typer
 from fastgcn_ext.cli.bench import bench
 from fastgcn_ext.cli.info import info
 from fastgcn_ext.cli.partition import partition
+from fastgcn_ext.cli.profile import profile
 from fastgcn_ext.cli.train import train
 
 USER_ERRORS = (ValueError, OSError, MemoryError, ModuleNotFoundError)
@@ -21,6 +22,7 @@ app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
 app.command()(train)
 app.command()(partition)
 app.command()(bench)
+app.command()(profile)
 app.command()(info)
 
 
