@@ -42,6 +42,9 @@ def train(
     patience: Annotated[
         int, _option(_TRAINING, "The early stop's window in epochs; 0 never stops.", min=0)
     ] = Recipe.patience,
+    laplacian_penalty: Annotated[
+        float, _option(_TRAINING, "Weight of the predictions' roughness in the loss.")
+    ] = Recipe.laplacian_penalty,
     normalize: Annotated[Scaling, _option(_TRAINING, "Scaling of features.")] = Recipe.normalize,
     features: Annotated[Path | None, _option(_OWN, "A row of numbers for each node.")] = None,
     labels: Annotated[Path | None, _option(_OWN, "The class of some or all nodes.")] = None,
@@ -82,6 +85,7 @@ def train(
         weight_decay=weight_decay,
         epochs=epochs or Recipe.epochs,
         patience=patience,
+        laplacian_penalty=laplacian_penalty,
         normalize=normalize,
     )
     reading = options.reading_options(undirected, header, weights, text_ids, format)

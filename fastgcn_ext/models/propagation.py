@@ -25,7 +25,7 @@ class Propagation(NamedTuple):
 def propagation_of(name: str, K: int) -> Propagation:
     table = {
         "gcn": Propagation(gcn_norm),
-        "cheb": Propagation(_chebyshev, K),
+        "cheb": Propagation(scaled_laplacian, K),
         "first-order": Propagation(_normalised, 2),  # X W0 + S X W1
         "single-parameter": Propagation(_identity_plus_normalised),
         "first-order-only": Propagation(_normalised),
@@ -58,10 +58,6 @@ class Convolution(torch.nn.Module):
 
     def extra_repr(self) -> str:
         return f"weight={list(self.weight.shape)}, bias={self.bias is not None}"
-
-
-def _chebyshev(g: Graph) -> Graph:
-    return scaled_laplacian(g)
 
 
 def _normalised(g: Graph) -> Graph:

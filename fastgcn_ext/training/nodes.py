@@ -19,7 +19,10 @@ _UNDER_WAY = 0.95  # the share of its first value to which the validation loss m
 
 
 class Epoch(NamedTuple):
-    """Losses include weight decay. All but `loss` are taken after the step, without dropout."""
+    """`loss` is what the step descends; the rest is taken after it, without dropout.
+
+    Both losses include weight decay, and only `loss` the Laplacian penalty.
+    """
 
     epoch: int
     loss: float
@@ -56,7 +59,7 @@ def train_nodes(
 
     start = time.perf_counter()
     operator = model.operator(task.graph)
-    loss_and_gradients = task.objective(model)
+    loss_and_gradients = task.objective(model, recipe.laplacian_penalty)
     history: list[Epoch] = []
     decay_loss = decay()
     while len(history) < recipe.epochs and not _should_stop(history, recipe.patience):

@@ -43,7 +43,11 @@ class ShardedTask(Task):
         graph: Any = shard.graph
         return cls(graph, shard.features, len(shard.about["classes"]), *parts)
 
-    def objective(self, model: GCN) -> Callable[[], tuple[Tensor, list[Tensor]]]:
+    def objective(
+        self, model: GCN, penalty: float = 0
+    ) -> Callable[[], tuple[Tensor, list[Tensor]]]:
+        if penalty:
+            raise ValueError("the Laplacian penalty needs the whole graph, not shards")
         replica = DistributedDataParallel(model)
         if rank := dist.get_rank():  # the ranks share their weights, but not their dropout
             torch.manual_seed(int(torch.randint(2**32, (rank,))[-1]))

@@ -13,6 +13,7 @@ from torch import Tensor
 from fastgcn_ext.data.dataset import Features, NodeDataset
 from fastgcn_ext.graph import Graph
 from fastgcn_ext.models import GCN
+from fastgcn_ext.spectral import smoothness_penalty
 from fastgcn_ext.training.recipe import Scaling
 
 _DENSEST_SPARSE = 0.25
@@ -58,15 +59,23 @@ class Task:
         )
         return cls(data.edges.to_graph().to(device), x.to(device), len(data.class_names), *parts)
 
-    def objective(self, model: GCN) -> Callable[[], tuple[Tensor, list[Tensor]]]:
-        """A function for the training loss, with dropout, and the parameters' gradients."""
-        train, x, operator = surroundings(
-            self.train, model.hops, self.x, model.operator(self.graph)
-        )
+    def objective(
+        self, model: GCN, penalty: float = 0
+    ) -> Callable[[], tuple[Tensor, list[Tensor]]]:
+        """A function for the training loss, with dropout, and the parameters' gradients.
+
+        `penalty` weighs the roughness of the class probabilities, which involves every node.
+        """
+        train, x, operator = self.train, self.x, model.operator(self.graph)
+        if not penalty:
+            train, x, operator = surroundings(train, model.hops, x, operator)
         parameters = list(model.parameters())
 
         def evaluate() -> tuple[Tensor, list[Tensor]]:
-            loss = train.loss(model.activations(x, operator, model.dropout)[-1])
+            logits = model.activations(x, operator, model.dropout)[-1]
+            loss = train.loss(logits)
+            if penalty:
+                loss = loss + penalty * smoothness_penalty(self.graph, logits.softmax(1))
             return loss, list(torch.autograd.grad(loss, parameters))
 
         return evaluate

@@ -10,6 +10,7 @@ from real_data import real_data
 
 from fastgcn_ext.data.citation import generated_citations
 from fastgcn_ext.models import GCN
+from fastgcn_ext.spectral import smoothness_penalty
 from fastgcn_ext.training.task import Task
 
 
@@ -37,6 +38,19 @@ def test_default_is_generated_and_needs_the_graph():
     assert last["loss"] < first["loss"]
     assert last["train_accuracy"] > last["validation_accuracy"] > first["validation_accuracy"]
     assert "generated" in run("train", "--epochs", 1)[1]
+
+
+def test_laplacian_penalty_smooths_the_predictions(tmp_path):
+    task = Task.of(generated_citations())
+
+    def roughness(weight):
+        options = "--epochs", 40, "--laplacian-penalty", weight, "--save", tmp_path / "model.pt"
+        run_json("train", "--model", "mlp", *options)
+        model = GCN(task.x.shape[1], 16, task.classes, propagation="mlp").eval()
+        model.load_state_dict(torch.load(tmp_path / "model.pt"))
+        return smoothness_penalty(task.graph, model(task.x, task.graph).softmax(1))
+
+    assert roughness(0.01) < roughness(0) / 2
 
 
 def test_runs_take_consecutive_seeds():

@@ -27,7 +27,7 @@ def normalised(a):
 def paper_matrices(name, a):
     """The matrices that multiply X W_0, X W_1 and so on."""
     eye, s = torch.eye(NODES).double(), normalised(a)
-    lap = fg.scaled_laplacian(fg.Graph.from_sparse(a.to_sparse())) @ eye
+    lap = -s  # 2 L / lambda_max - I, with lambda_max = 2
     return {
         "gcn": [normalised(a + eye)],
         "cheb": [eye, lap, 2 * lap @ lap - eye, 4 * lap @ lap @ lap - 3 * lap],

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -55,6 +57,15 @@ def test_surroundings_follow_edges_backward(sparse):
     near_x = near_x @ torch.ones(1, 1)
     assert near_x.flatten().tolist() == [4, 5, 6]
     assert (near_path @ (near_path @ near_x))[part.nodes].item() == 4
+
+
+def test_laplacian_penalty_joins_the_loss(task):
+    recipe = Recipe(epochs=1, dropout=0, learning_rate=0)
+    plain, penalised = (train_nodes(task, replace(recipe, laplacian_penalty=w)) for w in (0, 100))
+    f = plain.model(task.x, task.graph).softmax(1)
+    sources, targets = task.graph.edge_index
+    trace = (f[sources] - f[targets]).square().sum().item() / 2
+    assert penalised.history[0].loss - plain.history[0].loss == pytest.approx(100 * trace, rel=1e-3)
 
 
 def test_training_uses_dropout(task):
