@@ -29,6 +29,8 @@ __all__ = [
 # Loaded on first use, so that importing the package costs no more than importing torch.
 _LAZY_MODULES = ("data", "distributed", "models", "pyg", "spectral")
 _LAZY_FUNCTIONS = {  # name: module
+    "coarsen": "coarsening",
+    "knn_graph": "graph.knn",
     "lambda_max": "spectral",
     "read_graph": "data.readers",
 }

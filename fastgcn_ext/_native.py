@@ -59,6 +59,14 @@ class Taps(NamedTuple):
     totals: Tensor | None = None  # receives the column sums of the product's x
 
 
+class WeightedRows(NamedTuple):
+    """A square CSR matrix on the CPU, with float64 weights."""
+
+    offsets: Tensor
+    columns: Tensor
+    weights: Tensor
+
+
 def accumulator(dtype: torch.dtype) -> torch.dtype:
     """The type in which kernels sum elements of `dtype`."""
     return torch.float64 if dtype is torch.float64 else torch.float32
@@ -181,6 +189,27 @@ def reorder_rows(csr: Csr) -> Csr:
     arrays = map(_address, (order, csr.permutation, offsets, columns, permutation))
     cpu.reorder_rows(pattern, *arrays, threads)
     return Csr(csr.shape, offsets, columns, permutation, order)
+
+
+def match_nodes(
+    matrix: WeightedRows, transpose: WeightedRows, degrees: Tensor, order: Tensor
+) -> Tensor:
+    """Each node's Graclus partner, or the node itself."""
+    partners = empty(order, order.shape)
+    both = (tuple(map(_address, rows)) for rows in (matrix, transpose))
+    cpu.match_nodes(len(order), *both, *map(_address, (degrees, order, partners)))
+    return partners
+
+
+def merge_pairs(fine: WeightedRows, partners: Tensor, clusters: Tensor, count: int) -> WeightedRows:
+    """The sums of the entries between `count` clusters."""
+    offsets = empty(fine.offsets, (count + 1,))
+    columns, weights = (empty(tensor, tensor.shape) for tensor in fine[1:])
+    cpu.merge_pairs(
+        *(len(partners), tuple(map(_address, fine)), _address(partners), _address(clusters)),
+        tuple(map(_address, (offsets, columns, weights))),
+    )
+    return WeightedRows(offsets, columns[: offsets[-1]], weights[: offsets[-1]])
 
 
 def equal(a: Tensor, b: Tensor) -> bool:

@@ -2,6 +2,7 @@
 
 #include "bindings/tuples.h"
 #include "cpu/api.h"
+#include "cpu/graclus.h"
 
 namespace fastgcn::bindings {
 namespace {
@@ -9,6 +10,7 @@ namespace {
 using TapsTuple = std::tuple<DenseTuple, int64_t, Address, int64_t, int64_t, Address, bool,
                              DenseTuple, int64_t, Address, Address>;
 using IntegersTuple = std::tuple<Address, int64_t, int64_t, int>;
+using RowsTuple = std::tuple<Address, Address, Address>;
 
 cpu::Taps to_taps(const TapsTuple& fields) {
   const auto& [out, out_width, weight, down, across, bias, accumulate, against, against_width, gram,
@@ -20,6 +22,11 @@ cpu::Taps to_taps(const TapsTuple& fields) {
 cpu::Integers to_integers(const IntegersTuple& fields, int64_t row) {
   const auto& [data, row_stride, stride, bytes] = fields;
   return {pointer(data + row * row_stride * bytes), stride, bytes};
+}
+
+cpu::WeightedRows to_rows(const RowsTuple& fields) {
+  const auto& [offsets, columns, weights] = fields;
+  return {pointer<int32_t>(offsets), pointer<int32_t>(columns), pointer<double>(weights)};
 }
 
 void product(const Csr& a, const ProductTuple& fields, int threads) {
@@ -69,6 +76,18 @@ void reorder_rows(const Csr& pattern, Address order, Address old_permutation, Ad
                     threads);
 }
 
+void match_nodes(int32_t nodes, const RowsTuple& matrix, const RowsTuple& transpose,
+                 Address degrees, Address order, Address partners) {
+  cpu::match_nodes(nodes, to_rows(matrix), to_rows(transpose), pointer<double>(degrees),
+                   pointer<int32_t>(order), pointer<int32_t>(partners));
+}
+
+void merge_pairs(int32_t nodes, const RowsTuple& fine, Address partners, Address clusters,
+                 const RowsTuple& coarse) {
+  cpu::merge_pairs(nodes, to_rows(fine), pointer<int32_t>(partners), pointer<int32_t>(clusters),
+                   to_rows(coarse));
+}
+
 bool equal(const IntegersTuple& a, const IntegersTuple& b, int64_t rows, int64_t count,
            int threads) {
   for (int64_t row = 0; row < rows; ++row) {
@@ -91,6 +110,8 @@ PYBIND11_MODULE(_cpu, module) {
   module.def("sort_entries", sort_entries, without_gil);
   module.def("choose_row_order", choose_row_order, without_gil);
   module.def("reorder_rows", reorder_rows, without_gil);
+  module.def("match_nodes", match_nodes, without_gil);
+  module.def("merge_pairs", merge_pairs, without_gil);
   module.def("equal", equal, without_gil);
   module.def("advise_huge_pages", advise_huge_pages);
   module.def("instruction_sets", cpu::instruction_sets);

@@ -23,7 +23,7 @@ def gcn_norm(g: A, improved: bool = False, add_self_loops: bool = True) -> A:
     A node that has a self loop keeps it in place of the added one.
     """
     fill = (2.0 if improved else 1.0) if add_self_loops else None
-    return gcn_operator(g, fill, "keep their sum", _exact_dtype(g))
+    return gcn_operator(g, fill, "keep their sum", exact_dtype(g))
 
 
 def laplacian(g: A, normalization: str | None = "sym") -> A:
@@ -31,14 +31,14 @@ def laplacian(g: A, normalization: str | None = "sym") -> A:
 
     Self loops are dropped, and D holds out-degrees.
     """
-    return _laplacian(g, normalization, _exact_dtype(g))
+    return _laplacian(g, normalization, exact_dtype(g))
 
 
 def scaled_laplacian(
     g: A, normalization: str | None = "sym", lambda_max: float | Tensor | None = None
 ) -> A:
     """2 L / lambda_max - I. By default `lambda_max` is twice the largest entry of L."""
-    return cheb_operator(g, normalization, lambda_max, None, _exact_dtype(g))
+    return cheb_operator(g, normalization, lambda_max, None, exact_dtype(g))
 
 
 def gcn_operator(g: A, fill: float | None, rule: LoopRule, dtype: torch.dtype) -> A:
@@ -86,7 +86,7 @@ def _is_fixed_number(tensor: Tensor) -> bool:
     return is_plain(tensor) and tensor.is_cpu and tensor.numel() == 1 and not tensor.requires_grad
 
 
-def _exact_dtype(g: Any) -> torch.dtype:
+def exact_dtype(g: Any) -> torch.dtype:
     """A type that loses nothing, whatever features the result will meet."""
     if not isinstance(g, Adjacency):
         raise TypeError(f"g must be a Graph, not {type(g).__name__}")

@@ -1,20 +1,15 @@
 """The graph Fourier transform, and exact filters on it: O(N^3) to prepare and O(N^2) to apply."""
 
-from collections.abc import Callable
-from typing import Any
-
 import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks
 from fastgcn_ext._modes import lasting
 from fastgcn_ext.graph import Graph, laplacian
-from fastgcn_ext.graph.checks import check_graph
+from fastgcn_ext.graph.checks import check_graph, check_undirected
+from fastgcn_ext.spectral.responses import Response, gains_at
 
 MOST_FOURIER_NODES = 10_000
-
-Response = Callable[[Tensor], Any]
-"""Maps a vector of frequencies to one gain for each, or to M rows of gains for a bank."""
 
 
 class FourierBasis(torch.nn.Module):
@@ -61,24 +56,6 @@ def exact_filter(
     return FourierBasis(g, normalization).filter(x, response)
 
 
-def gains_at(frequencies: Tensor, response: Response | Tensor) -> Tensor:
-    """The values of a response, checked: [N] or [M, N]."""
-    gains = response(frequencies.clone()) if callable(response) else response
-    gains = torch.as_tensor(gains, dtype=frequencies.dtype, device=frequencies.device)
-    count = len(frequencies)
-    if gains.dim() == 0:
-        gains = gains.expand(count)
-    if gains.dim() > 2 or gains.size(-1) != count:
-        raise ValueError(
-            f"a response at {count} frequencies must have shape [{count}] or [M, {count}], "
-            f"not {list(gains.shape)}"
-        )
-    if not gains.isfinite().all():
-        first = (~gains.isfinite()).nonzero()[0, -1]
-        raise ValueError(f"the response is not finite at frequency {float(frequencies[first]):.3g}")
-    return gains
-
-
 @lasting
 def _eigenpairs(g: Graph, normalization: str | None) -> tuple[Tensor, Tensor]:
     check_graph(g)
@@ -98,12 +75,11 @@ def _eigenpairs(g: Graph, normalization: str | None) -> tuple[Tensor, Tensor]:
             "a Fourier basis has no gradient for edge weights: detach them, or use "
             "spectral.ChebyshevFilter"
         )
+    check_undirected(g, "a Fourier basis")
     l = laplacian(g, normalization)
     sources, targets = l.edge_index
     values = l.values
     matrix = values.new_zeros(nodes, nodes).index_put_((targets, sources), values, accumulate=True)
-    if not torch.allclose(matrix[targets, sources], matrix[sources, targets], rtol=1e-5, atol=0):
-        raise ValueError("a Fourier basis needs an undirected graph, with equal weights both ways")
     frequencies, vectors = torch.linalg.eigh(matrix)
     # Rounding can make a zero negative, where a response such as the square root is undefined.
     return frequencies.clamp(min=0) if (g.values >= 0).all() else frequencies, vectors
@@ -113,5 +89,6 @@ def _multiply(matrix: Tensor, name: str, x: Tensor) -> Tensor:
     if isinstance(x, Tensor) and x.dim() == 1:
         return _multiply(matrix, name, x.unsqueeze(1)).squeeze(1)
     _checks.check_features(name, x, len(matrix), matrix.device)
-    # With the nodes last, a batch is one matrix product instead of one for each signal.
-    return (x.mT @ matrix.to(x.dtype).t()).mT
+    # With the batch folded into the columns, it is one matrix product and not one for each signal.
+    by_node = x.movedim(-2, 0)
+    return (matrix.to(x.dtype) @ by_node.flatten(1)).view(by_node.shape).movedim(0, -2)

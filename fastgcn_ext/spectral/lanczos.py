@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext.graph import Graph, laplacian
-from fastgcn_ext.graph.checks import check_graph
+from fastgcn_ext.graph.checks import asymmetry, check_graph, fixed_probe
 from fastgcn_ext.graph.normalise import check_normalization
 
 # The estimate is raised by this share, and falls short by more with at most this probability.
@@ -41,16 +41,13 @@ def _step_count(nodes: int) -> int:
 
 def _ritz_values(l: Graph) -> Tensor:
     """Lanczos's estimates of the eigenvalues of (l + l^T) / 2, in rising order."""
-    nodes = l.shape[0]
-    vector = torch.randn(nodes, dtype=l.dtype, generator=torch.Generator().manual_seed(0))
-    vector = (vector / vector.norm()).to(l.device)
+    vector = fixed_probe(l)
     noise = 100 * torch.finfo(vector.dtype).eps
-    probe = l @ vector
-    is_symmetric = bool((probe - l.t() @ vector).norm() <= noise * probe.norm())
+    is_symmetric = asymmetry(l) <= noise
 
     previous = torch.zeros_like(vector)
     diagonal, beside = [], [0.0]
-    for _ in range(_step_count(nodes)):
+    for _ in range(_step_count(len(vector))):
         new = l @ vector if is_symmetric else (l @ vector + l.t() @ vector) / 2
         diagonal.append(float(new.sub_(previous, alpha=beside[-1]) @ vector))
         length = float(new.sub_(vector, alpha=diagonal[-1]).norm())
