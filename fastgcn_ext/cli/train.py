@@ -7,21 +7,33 @@ import typer
 
 from fastgcn_ext.cli import options
 from fastgcn_ext.cli.output import print_json
+from fastgcn_ext.models.chebnet import DEEP, FilterName
 from fastgcn_ext.models.propagation import PropagationName
 from fastgcn_ext.training.recipe import Recipe, Scaling
 
 _MODEL, _TRAINING, _OWN, _OUTPUT = "Model", "Training", "Your own graph", "Output files"
+_MNIST = "MNIST (which also takes -K, --dropout, --epochs, --lr, --weight-decay, --runs and --save)"
 
 
 def _option(panel: str, help: str, *names: str, **limits: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel=panel, **limits)
 
 
+def _given_options(context: typer.Context) -> dict[str, Any]:
+    """The options that were typed, even if with their default values."""
+    return {
+        name: value
+        for name, value in context.params.items()
+        if (source := context.get_parameter_source(name)) and source.name == "COMMANDLINE"
+    }
+
+
 def train(
+    context: typer.Context,
     dataset: Annotated[
         str | None,
         typer.Argument(
-            help="cora, citeseer, pubmed, a graph file or shards. By default, generated data."
+            help="cora, citeseer, pubmed, mnist, a graph file or shards; by default, generated."
         ),
     ] = None,
     model: Annotated[PropagationName, _option(_MODEL, "How a layer propagates.")] = Recipe.model,
@@ -46,6 +58,8 @@ def train(
         float, _option(_TRAINING, "Weight of the predictions' roughness in the loss.")
     ] = Recipe.laplacian_penalty,
     normalize: Annotated[Scaling, _option(_TRAINING, "Scaling of features.")] = Recipe.normalize,
+    architecture: Annotated[str, _option(_MNIST, "Convolutions, pools and dense layers.")] = DEEP,
+    filter: Annotated[FilterName, _option(_MNIST, "What a convolution learns.")] = "chebyshev",
     features: Annotated[Path | None, _option(_OWN, "A row of numbers for each node.")] = None,
     labels: Annotated[Path | None, _option(_OWN, "The class of some or all nodes.")] = None,
     split: Annotated[
@@ -70,7 +84,21 @@ def train(
     device: options.DeviceName = "cpu",
     as_json: options.JsonFlag = False,
 ) -> None:
-    """Train a node classifier by Kipf and Welling's recipe."""
+    """Train a node classifier by Kipf and Welling's recipe, or a graph CNN on mnist.
+
+    For mnist the defaults are Defferrard et al.'s: K = 25, and 20 epochs of SGD from 0.03.
+    """
+    given, seeds = _given_options(context), range(seed, seed + runs)
+    if dataset and dataset.lower() == "mnist" and not labels:
+        from fastgcn_ext.cli import train_mnist
+
+        report = train_mnist.run(
+            train_mnist.recipe_of(given), seeds, options.parse_device(device), data_dir, save
+        )
+        return (print_json if as_json else train_mnist.print_summary)(report)
+    if given.keys() & {"architecture", "filter"}:
+        raise ValueError("--architecture and --filter are for mnist")
+
     from fastgcn_ext.cli import train_nodes
 
     if K is not None and model != "cheb":
@@ -91,7 +119,6 @@ def train(
     reading = options.reading_options(undirected, header, weights, text_ids, format)
     source = train_nodes.Source(dataset, data_dir, features, labels, split, reading)
     outputs = train_nodes.Outputs(save, plot, predictions)
-    seeds = range(seed, seed + runs)
     job = source, recipe, seeds, options.parse_device(device), outputs
     if train_nodes.names_shards(dataset):
         from fastgcn_ext.cli import train_shards

@@ -119,7 +119,7 @@ def load(source: Source, seed: int, on_progress: Callable[[float], None]) -> Nod
     if name and name.lower() not in TITLES:
         if Path(name).exists():
             raise ValueError(f"to train on {name}, give --labels FILE, and --features FILE if any")
-        raise ValueError(f"{name} is neither a file nor a data set ({', '.join(TITLES)})")
+        raise ValueError(f"{name} is neither a file nor a data set ({', '.join(TITLES)}, mnist)")
     if features or labels or shares or any(reading.values()):
         raise ValueError("options for your own graph need a graph file and --labels")
     return load_planetoid(name, data_dir, on_progress) if name else generated_citations()

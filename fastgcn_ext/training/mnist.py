@@ -11,6 +11,7 @@ from torch import Tensor
 
 from fastgcn_ext.data.mnist import CLASSES, Digits, Signals, pixel_graph
 from fastgcn_ext.models.chebnet import DEEP, ChebNet, FilterName, parse_architecture
+from fastgcn_ext.training.recipe import check_schedule
 
 BATCH = 100
 MOMENTUM = 0.9
@@ -31,6 +32,7 @@ class DigitRecipe:
 
     def __post_init__(self) -> None:
         parse_architecture(self.architecture)
+        check_schedule(self, "learning_rate", "weight_decay")
 
     def build(self) -> ChebNet:
         shape = self.architecture, self.filter, self.K, self.dropout

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from fastgcn_ext.models import GCN
 from fastgcn_ext.models.propagation import PropagationName
@@ -27,11 +27,16 @@ class Recipe:
     normalize: Scaling = "auto"
 
     def __post_init__(self) -> None:
-        for name in ("learning_rate", "weight_decay", "patience", "laplacian_penalty"):
-            if not 0 <= (value := getattr(self, name)) < math.inf:
-                raise ValueError(f"{name} must be finite and not negative, not {value}")
-        if self.epochs < 1:
-            raise ValueError(f"epochs must be at least 1, not {self.epochs}")
+        check_schedule(self, "learning_rate", "weight_decay", "patience", "laplacian_penalty")
 
     def build(self, features: int, classes: int) -> GCN:
         return GCN(features, self.hidden, classes, self.layers, self.dropout, self.model, self.K)
+
+
+def check_schedule(recipe: Any, *amounts: str) -> None:
+    """A recipe needs an epoch or more, and its named amounts must be finite and not negative."""
+    for name in amounts:
+        if not 0 <= (value := getattr(recipe, name)) < math.inf:
+            raise ValueError(f"{name} must be finite and not negative, not {value}")
+    if recipe.epochs < 1:
+        raise ValueError(f"epochs must be at least 1, not {recipe.epochs}")
