@@ -78,7 +78,7 @@ Edges read_edges(const std::string& path) {
   return edges;
 }
 
-Csr upload_pattern(const Edges& edges, Backend& backend, int threads) {
+Csr upload_pattern(const Edges& edges, bool reorder, Backend& backend, int threads) {
   const int32_t entries = edges.sources.size();
   std::vector<int32_t> offsets(edges.nodes + 1), columns(entries), permutation(entries);
   const cpu::EntrySort sort{edges.nodes,          entries,        edges.targets.data(),
@@ -89,6 +89,18 @@ Csr upload_pattern(const Edges& edges, Backend& backend, int threads) {
   Csr csr;
   csr.rows = csr.cols = edges.nodes;
   csr.entries = entries;
+  csr.offsets = offsets.data();
+  csr.columns = columns.data();
+  std::vector<int32_t> order(edges.nodes);
+  if (reorder && cpu::choose_row_order(csr, order.data(), threads)) {
+    std::vector<int32_t> new_offsets(offsets.size()), new_columns(entries);
+    cpu::reorder_rows(
+        csr, {order.data(), nullptr, new_offsets.data(), new_columns.data(), permutation.data()},
+        threads);
+    offsets.swap(new_offsets);
+    columns.swap(new_columns);
+    csr.order = backend.upload(order);
+  }
   csr.offsets = backend.upload(offsets);
   csr.columns = backend.upload(columns);
   csr.hubs = upload_hubs(offsets, backend);

@@ -20,6 +20,7 @@ Edges random_edges(int32_t nodes, int32_t degree);
 Edges read_edges(const std::string& path);
 
 // The pattern with its hub rows cut into pieces. Values are for the caller to add.
-Csr upload_pattern(const Edges& edges, Backend& backend, int threads);
+// With `reorder`, its rows are stored in the order that the library would choose.
+Csr upload_pattern(const Edges& edges, bool reorder, Backend& backend, int threads);
 
 }  // namespace fastgcn::bench

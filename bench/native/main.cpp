@@ -18,6 +18,7 @@ constexpr char kUsage[] = R"(usage: fastgcn_bench [--OPTION VALUE]...
   --kernel   product (Y = A X), chebyshev (Y = 2 A X - Z) or edge-dot   [product]
   --nodes, --degree   of a random graph                                 [200000, 16]
   --edges    instead, a file of int32 (source, target) pairs
+  --order    of the rows: given, or chosen for locality                 [given]
   --width    columns of X                                               [64]
   --dtype    float32, float64, float16 or bfloat16                      [float32]
   --device   cpu or cuda                                                [cpu]
@@ -57,6 +58,7 @@ class Options {
   }
 
   std::map<std::string, std::string> values_{{"--kernel", "product"},
+                                             {"--order", "given"},
                                              {"--nodes", "200000"},
                                              {"--degree", "16"},
                                              {"--edges", ""},
@@ -107,7 +109,8 @@ void run(const Options& options) {
   const Edges edges = options.text("--edges").empty()
                           ? random_edges(options.positive("--nodes"), options.positive("--degree"))
                           : read_edges(options.text("--edges"));
-  const Setup setup{*backend, edges, dtype, width, options.positive("--threads")};
+  const bool reorder = options.choice<bool>("--order", {{"given", false}, {"chosen", true}});
+  const Setup setup{*backend, edges, reorder, dtype, width, options.positive("--threads")};
   Work work;
   with_dtype(dtype, [&](auto element) {
     using T = decltype(element);

@@ -12,6 +12,7 @@ namespace fastgcn::bench {
 struct Setup {
   Backend& backend;
   const Edges& edges;
+  bool reorder;
   Dtype dtype;
   int64_t width;
   int threads;
@@ -35,11 +36,11 @@ void check(const std::vector<T>& found, const std::vector<double>& expected) {
 
 template <class T>
 Work product_work(const Setup& setup, bool is_chebyshev) {
-  const auto& [backend, edges, dtype, width, threads] = setup;
+  const auto& [backend, edges, reorder, dtype, width, threads] = setup;
   const size_t size = edges.nodes * width, entries = edges.sources.size();
   const std::vector<T> x = random_units<T>(size, 1), z = random_units<T>(is_chebyshev * size, 2);
   Product p;
-  p.a = upload_pattern(edges, backend, threads);
+  p.a = upload_pattern(edges, reorder, backend, threads);
   p.a.values = backend.upload(std::vector<Accumulator<T>>(entries, 0.5));
   p.dtype = dtype;
   p.width = width;
@@ -68,7 +69,7 @@ Work product_work(const Setup& setup, bool is_chebyshev) {
 
 template <class T>
 Work edge_dot_work(const Setup& setup) {
-  const auto& [backend, edges, dtype, width, threads] = setup;
+  const auto& [backend, edges, reorder, dtype, width, threads] = setup;
   const size_t size = edges.nodes * width, entries = edges.sources.size();
   const std::vector<T> x = random_units<T>(size, 1), g = random_units<T>(size, 2);
   EdgeDot dot;

@@ -66,6 +66,8 @@ def node_orders(subject: Subject, width: int, settings: Settings) -> Iterator[Tr
     if max(degrees.max(), np.bincount(matrix.indices).max()) <= _LARGEST_RCM_DEGREE:
         how = "with scipy.sparse.csgraph.reverse_cuthill_mckee"
         orders["reverse Cuthill-McKee order"] = partial(reverse_cuthill_mckee, matrix), how
+    else:
+        yield Trial("reverse Cuthill-McKee order", work, None, skipped="too slow with such hubs")
     need = 44 * subject.entries + 3 * subject.nodes * width * settings.dtype.itemsize
     if why := settings.shortfall(need, subject.device):
         yield Trial("node order", work, None, skipped=why)

@@ -13,13 +13,13 @@ def predict(layer: Layer, nodes: int, entries: int, dtype: torch.dtype) -> int:
     """Peak bytes from the edges to the end of a forward and backward pass at equal widths."""
     value = max(4, dtype.itemsize)
     features = nodes * layer.in_channels * dtype.itemsize
-    # The edges, and the columns and permutation of whichever direction they are not sorted in.
-    structure = 16 * entries + 8 * nodes
+    # The edges, and columns and a permutation for each direction, as when rows are reordered.
+    structure = 24 * entries + 16 * nodes
     is_gcn = layer.K is None
     normalising = value * ((2 if is_gcn else 3) * entries + 6 * nodes)
     # The output and x's gradient, and the two terms that the recurrence keeps.
     buffers = 2 + (0 if layer.K is None else min(2, max(0, layer.K - 2)))
-    running = value * (2 * entries + 2 * nodes) + buffers * features
+    running = value * (3 * entries + 2 * nodes) + buffers * features
     return structure + 2 * features + max(normalising, running)
 
 

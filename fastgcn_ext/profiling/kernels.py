@@ -60,17 +60,17 @@ def product_row(
 ) -> Row:
     """`fg.spmm` beside torch, and beside any `others` that multiply the same x."""
     x = prepared.subject.features(prepared.subject.nodes, width, dtype=settings.dtype)
-    need = 16 * prepared.subject.entries + 2 * x.nbytes
-    why_not = settings.shortfall(need, x.device) if TORCH in settings.peers else None
+    skipped: dict[str, str] = {}
+    fits = partial(settings.admits, device=x.device, skipped=skipped)
 
     def contenders() -> Iterator[Contender]:
         yield Contender(OURS, lambda: [fg.spmm(prepared.graph, x)])
-        if TORCH in settings.peers and not why_not:
-            yield from torch_peer.product_contenders(prepared.matrix, x)
+        if TORCH in settings.peers:
+            yield from torch_peer.product_contenders(prepared.matrix, x, fits=fits)
         yield from others(x)
 
     row = _measure(Work("spmm", f"F={width}", width), prepared, settings, contenders())
-    row.skipped |= {TORCH: why_not} if why_not else {}
+    row.skipped |= skipped
     return row
 
 
@@ -79,6 +79,7 @@ def edge_dot_row(subject: Subject, width: int, settings: Settings) -> Row:
     g, x = (subject.features(subject.nodes, width, dtype=settings.dtype, seed=s) for s in (1, 0))
     # Row by row, which is the order of a CSR result.
     edges = Subject(subject.name, subject.adjacency.T, subject.device).edges[0].flip(0)
+    skipped: dict[str, str] = {}
 
     def gathered() -> list[Tensor]:
         return [torch.linalg.vecdot(g.index_select(0, edges[1]), x.index_select(0, edges[0]))]
@@ -91,10 +92,10 @@ def edge_dot_row(subject: Subject, width: int, settings: Settings) -> Row:
             mask = torch_peer.to_torch(subject.adjacency, x)
             sample = partial(torch.sparse.sampled_addmm, mask, g, x.T, beta=0)
             yield Contender(TORCH, lambda: [sample().values()], "sampled_addmm")
-        if not settings.shortfall(3 * subject.entries * x[0].nbytes, subject.device):
+        if settings.admits(f"{TORCH} gather", 3 * subject.entries * x[0].nbytes, x.device, skipped):
             yield Contender(TORCH, gathered, "gather")
 
-    return measure(Work("edge_dot", f"F={width}", width), subject, settings, contenders())
+    return measure(Work("edge_dot", f"F={width}", width), subject, settings, contenders(), skipped)
 
 
 def chebyshev_rows(prepared: Prepared, width: int, K: int, settings: Settings) -> Iterator[Row]:

@@ -143,9 +143,7 @@ class Step:
         return self._fits(f"{PYG} {variant}", need)
 
     def _fits(self, who: str, need: int) -> bool:
-        if why := self.settings.shortfall(need, self.subject.device):
-            self.skipped[who] = why
-        return not why
+        return self.settings.admits(who, need, self.subject.device, self.skipped)
 
 
 def layer_row(layer: Layer, subject: Subject, settings: Settings) -> Row:

@@ -32,6 +32,12 @@ class Settings:
         room = max(0.0, min(limit - held_memory(device), 0.8 * available_memory(device)))
         return f"needs about {size(need)}, and {size(room)} are left" if need > room else None
 
+    def admits(self, who: str, need: int, device: torch.device, skipped: dict[str, str]) -> bool:
+        """Whether there is room for `who`; if not, notes why in `skipped`."""
+        if why := self.shortfall(need, device):
+            skipped[who] = why
+        return not why
+
 
 @dataclass(frozen=True)
 class Work:

@@ -40,7 +40,10 @@ def product(matrix: sp.csr_array, like: Tensor, form: str) -> Product:
 
 
 def product_contenders(
-    matrix: sp.csr_array, x: Tensor, work: Callable[[Product], Tensor] | None = None
+    matrix: sp.csr_array,
+    x: Tensor,
+    work: Callable[[Product], Tensor] | None = None,
+    fits: Callable[[str, int], bool] = lambda who, need: True,
 ) -> Iterator[Contender]:
     """`matrix @ x`, or other `work` built on that product, in each form that torch has for x."""
 
@@ -48,7 +51,11 @@ def product_contenders(
         multiply = product(matrix, x, form)
         return Contender("torch", lambda: [work(multiply) if work else multiply(x)], form)
 
-    return map(contender, _forms_for(x))
+    def need(form: str) -> int:
+        """Wide indices are a copy, which torch narrows again for each call."""
+        return (16 if _FORMS[form][0] is torch.int64 else 4) * matrix.nnz + 2 * x.nbytes
+
+    return (contender(form) for form in _forms_for(x) if fits(f"torch {form}", need(form)))
 
 
 def fastest_form(matrix: sp.csr_array, x: Tensor) -> str:

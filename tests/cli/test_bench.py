@@ -35,10 +35,15 @@ def test_a_weighted_directed_file_in_other_types(tmp_path, dtype):
 
 
 def test_peers_beyond_the_memory_limit_are_skipped_by_name():
-    result = run_json("bench", "grid:1k", "--only", "layers", "--memory", 0.001, *QUICK)
-    for row in result["rows"]:
-        assert row["peers"] == {}
-        assert "needs about" in row["skipped"]["hand-written"]
+    product, *_, gcn, _ = run_json("bench", "grid:1k", "--memory", 0.001, *QUICK)["rows"]
+    assert product["peers"] == gcn["peers"] == {}
+    assert "needs about" in product["skipped"]["torch int32 matmul"]
+    assert "needs about" in gcn["skipped"]["hand-written"]
+
+
+def test_only_layers():
+    rows = run_json("bench", "grid:1k", "--only", "layers", *QUICK)["rows"]
+    assert [row["work"] for row in rows] == ["GCNConv", "ChebConv"]
 
 
 def test_scaling_fits_every_sweep_and_plots(tmp_path):
