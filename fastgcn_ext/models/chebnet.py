@@ -95,13 +95,13 @@ class ChebNet(torch.nn.Module):
         self.to(graph.device).reset_parameters()
 
     def reset_parameters(self) -> None:
-        for name, parameter in self.named_parameters():
-            if name.endswith("bias"):
-                torch.nn.init.constant_(parameter, _DEVIATION)
-            else:
-                torch.nn.init.trunc_normal_(
-                    parameter, 0, _DEVIATION, -2 * _DEVIATION, 2 * _DEVIATION
-                )
+        for layer in self.modules():
+            if isinstance(layer, nn.ChebConv):
+                _initialise(layer, len(layer.lins) * layer.in_channels)
+            elif isinstance(layer, nn.SplineFilterConv | nn.NonParametricConv):
+                _initialise(layer, layer.in_channels)
+            elif isinstance(layer, torch.nn.Linear):
+                _initialise(layer, layer.in_features)
 
     def forward(self, x: Tensor) -> Tensor:
         _checks.check_features("x", x, len(self.positions), self.positions.device)
@@ -133,3 +133,13 @@ def _convolution(
     if filter == "spline":
         return nn.SplineFilterConv(in_channels, out_channels, basis, K)
     return nn.NonParametricConv(in_channels, out_channels, basis)
+
+
+def _initialise(layer: torch.nn.Module, fan_in: int) -> None:
+    # The paper has no cap. Then wide layers start so loud that the first steps kill most ReLUs.
+    deviation = min(_DEVIATION, fan_in**-0.5)
+    for name, parameter in layer.named_parameters():
+        if name == "bias":
+            torch.nn.init.constant_(parameter, _DEVIATION)
+        else:
+            torch.nn.init.trunc_normal_(parameter, 0, deviation, -2 * deviation, 2 * deviation)

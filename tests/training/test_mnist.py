@@ -55,4 +55,5 @@ def test_a_short_run_on_the_real_digits():
     assert (data.train.x.min(), data.train.x.max()) == (0, 1)
     sizes = 6000, 500, 500
     few = Digits(*(Signals(x[:n], y[:n]) for (x, y), n in zip(data, sizes, strict=True)))
-    assert train_digits(few, DigitRecipe("GC10", epochs=1)).test_accuracy > 0.8
+    # With weights of deviation 0.1 throughout, every ReLU of this network dies.
+    assert train_digits(few, DigitRecipe("GC10", K=5, epochs=1)).test_accuracy > 0.8
