@@ -9,7 +9,6 @@ import multiprocessing
 import os
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -23,10 +22,9 @@ from fastgcn_ext.distributed.partition import balanced_rows, cut
 from fastgcn_ext.distributed.ring import Ring
 from fastgcn_ext.distributed.storage import write_shards
 from fastgcn_ext.profiling.memory import peak_memory
-from fastgcn_ext.profiling.units import count, duration, parse_count, size
+from fastgcn_ext.profiling.units import count, parse_count, size
 
-HEADER = ["graph", "ranks", "rows", "entries", "peak memory", "sent a step", "all-gather", "step"]
-STEPS = 4
+HEADER = ["graph", "ranks", "rows", "entries", "peak memory", "sent a step", "all-gather"]
 
 
 class Network(torch.nn.Module):
@@ -38,14 +36,13 @@ class Network(torch.nn.Module):
         return self.second(self.first(x, graph).relu(), graph)
 
 
-def train(model: torch.nn.Module, graph: ShardedGraph, width: int) -> tuple[int, float]:
-    """The bytes that a step sends, and its shortest time."""
-    x, times = torch.randn(len(graph.rows), width), []
-    for _ in range(STEPS):
-        sent, start = graph.bytes_sent, time.perf_counter()
+def train(model: torch.nn.Module, graph: ShardedGraph, width: int) -> int:
+    """Takes two steps, and returns the bytes that the second sends."""
+    x = torch.randn(len(graph.rows), width)
+    for _ in range(2):
+        sent = graph.bytes_sent
         global_mean(model(x, graph).sum(1)).backward()
-        times.append(time.perf_counter() - start)
-    return graph.bytes_sent - sent, min(times)
+    return graph.bytes_sent - sent
 
 
 def measure(rank: int, parts: int, folder: Path, width: int) -> None:
@@ -59,12 +56,12 @@ def measure(rank: int, parts: int, folder: Path, width: int) -> None:
 
     with peak_memory(torch.device("cpu")) as peak:
         shard = load_shard(folder)
-        sent, seconds = train(model, shard.graph, width)
+        sent = train(model, shard.graph, width)
     rows, entries = len(shard.graph.rows), shard.about["entries"][rank]
     gathered = 4 * (parts - 1) * rows * width * 4  # four products of float32
-    figures = Ring().gather((rows, entries, peak.added or 0, sent, gathered, seconds))
+    figures = Ring().gather((rows, entries, peak.added or 0, sent, gathered))
     if rank == 0:
-        styles = count, count, size, size, size, duration
+        styles = count, count, size, size, size
         cells = [style(most) for style, most in zip(styles, np.max(figures, 0), strict=True)]
         print_row([shard.about["name"], str(parts), *cells])
     dist.destroy_process_group()

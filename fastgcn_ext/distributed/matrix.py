@@ -67,7 +67,7 @@ class ShardedMatrix(Matrix):
         arriving = layout.ring.exchange(x, outgoing, [len(rows) for rows in layout.wanted], 1)
         self._blocks[0].product(next(arriving), terms, out)
         for rows in layout.wanted[1:]:
-            out.index_add_(-2, rows, next(arriving))
+            out.index_add_(-2, rows.long(), next(arriving))  # faster than with int32
 
 
 class Product(torch.autograd.Function):
