@@ -64,6 +64,7 @@ def measure(rank: int, parts: int, folder: Path, width: int) -> None:
         styles = count, count, size, size, size
         cells = [style(most) for style, most in zip(styles, np.max(figures, 0), strict=True)]
         print_row([shard.about["name"], str(parts), *cells])
+    del model  # torch can deadlock if it outlives the group
     dist.destroy_process_group()
 
 

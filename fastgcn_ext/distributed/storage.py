@@ -60,6 +60,7 @@ def write_shards(
     try:
         listed = [_write_part(_part_path(partial, rank), *part) for rank, part in enumerate(parts)]
         manifest = {"format": FORMAT, "version": VERSION, "about": about, "parts": listed}
+        manifest["sha256"] = _fingerprint(manifest)
         (partial / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n")
         for path in partial.iterdir():
             with open(path, "r+b") as stream:
@@ -81,10 +82,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     match manifest:
         case {"format": "fastgcn-shards", "version": int(version)} if version > VERSION:
             raise ValueError(f"{folder} has shards of version {version}: upgrade fastgcn-ext")
-        case {"format": "fastgcn-shards", "version": 1, "about": dict(), "parts": [_, *_] as parts}:
-            if all(map(_is_part, parts)):
-                return manifest
-    raise ValueError(f"{path} is not a manifest that `fastgcn partition` wrote")
+        case {"sha256": checksum, **content} if checksum == _fingerprint(content):
+            return manifest
+    raise ValueError(f"{path} is not as `fastgcn partition` wrote it")
 
 
 def load_shard(
@@ -104,8 +104,7 @@ def load_shard(
             raise ValueError(f"{path} is damaged, or belongs to another partition")
         with np.load(path, allow_pickle=False) as archive:
             arrays = dict(archive)
-    fingerprint = hashlib.sha256(json.dumps(manifest, sort_keys=True).encode()).hexdigest()
-    ring.check_same(f"the checksum of {MANIFEST}", fingerprint[:12])
+    ring.check_same(f"the checksum of {MANIFEST}", manifest["sha256"][:12])
 
     def take(name: str) -> Any:
         return torch.from_numpy(arrays.pop(name)).to(device) if name in arrays else None
@@ -140,11 +139,8 @@ def _write_part(path: Path, rows: range, given: Mapping[str, Any]) -> dict[str, 
     return {"rows": [rows.start, rows.stop], "entries": entries, "sha256": _checksum(path)}
 
 
-def _is_part(part: Any) -> bool:
-    match part:
-        case {"rows": [int(), int()], "sha256": str()}:
-            return True
-    return False
+def _fingerprint(content: Mapping[Any, Any]) -> str:
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def _checksum(path: Path) -> str:

@@ -1,6 +1,7 @@
 """Node classification on a folder of shards, with one rank for each."""
 
 import os
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -72,8 +73,11 @@ def process_group(device: torch.device, timeout: float) -> Iterator[None]:
     try:
         dist.init_process_group(backend, timeout=timedelta(seconds=timeout))
         yield
-    except RuntimeError as error:
-        if not isinstance(error, dist.DistError) and "gloo" not in str(error):  # it has no class
+    except BaseException as error:
+        # The frames hold the DDP model, and torch can deadlock if that outlives the group.
+        traceback.clear_frames(error.__traceback__)
+        from_gloo = isinstance(error, RuntimeError) and "gloo" in str(error)  # it has no class
+        if not (from_gloo or isinstance(error, dist.DistError)):
             raise
         raise ConnectionError(
             f"rank {os.environ['RANK']} lost another rank, which failed or was silent for "

@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import sys
+import weakref
 from unittest import mock
 
 import numpy as np
@@ -15,6 +16,7 @@ import torch.distributed as dist
 from command import run, run_error, run_json
 from ranks import LOOPBACK, launch
 from real_data import real_data
+from torch.nn.parallel import DistributedDataParallel
 
 import fastgcn_ext as fg
 from fastgcn_ext.data.generators import rmat
@@ -81,19 +83,19 @@ def test_mistakes_are_named(files, tmp_path):
     good = manifest.read_text()
     for text, message in [
         (good.replace('"version": 1', '"version": 2'), "version 2: upgrade"),
-        (good.replace('"rows"', '"lines"'), "is not a manifest"),
+        (good.replace('"nodes": 60', '"nodes": 61'), "is not as `fastgcn partition` wrote it"),
         (good[:50], "is damaged"),
     ]:
         manifest.write_text(text)
         assert message in run_error("train", folder)
 
 
-def train(*args):
+def train(*args, on_exit=lambda: None):
     """`fastgcn train ARGS --json` on this rank, in the process group that it already has."""
     with (
         mock.patch.dict(os.environ, RANK=str(dist.get_rank())),
         mock.patch.multiple(
-            dist, init_process_group=mock.DEFAULT, destroy_process_group=mock.DEFAULT
+            dist, init_process_group=mock.DEFAULT, destroy_process_group=on_exit
         ),
     ):
         status, out, err = run("train", *args, "--json")
@@ -105,6 +107,19 @@ def assert_same_history(actual, expected):
     assert actual["test_accuracy"] == pytest.approx(expected["test_accuracy"], abs=1e-9)
     for one, other in zip(*(r["runs"][0]["history"] for r in (actual, expected)), strict=True):
         assert one == pytest.approx(other, rel=1e-4)
+
+
+def a_failed_run_frees_its_model_before_the_group(folder):
+    models = weakref.WeakSet()
+
+    def wrap(model):
+        models.add(replica := DistributedDataParallel(model))
+        return replica
+
+    with mock.patch("fastgcn_ext.training.sharded.DistributedDataParallel", wrap):
+        alive = []
+        assert "the loss is" in train(folder, "--lr", 1e30, on_exit=lambda: alive.append(len(models)))
+    assert alive == [0]
 
 
 def use_folders(root, files):
@@ -134,6 +149,7 @@ def use_folders(root, files):
                 assert abs(float(one.pop("probability")) - float(other.pop("probability"))) < 2e-4
                 assert one == other
 
+    a_failed_run_frees_its_model_before_the_group(root / "full")
     assert "has no labels" in train(root / "unlabelled")
     assert "scaled with --normalize auto" in train(root / "full", "--normalize", "rows")
     assert "overwrite" in train(root / "full", "--save", root / "full" / "part-0001.npz")
