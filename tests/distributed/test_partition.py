@@ -94,9 +94,7 @@ def train(*args, on_exit=lambda: None):
     """`fastgcn train ARGS --json` on this rank, in the process group that it already has."""
     with (
         mock.patch.dict(os.environ, RANK=str(dist.get_rank())),
-        mock.patch.multiple(
-            dist, init_process_group=mock.DEFAULT, destroy_process_group=on_exit
-        ),
+        mock.patch.multiple(dist, init_process_group=mock.DEFAULT, destroy_process_group=on_exit),
     ):
         status, out, err = run("train", *args, "--json")
     assert bool(out) == (status == 0 and dist.get_rank() == 0), err
@@ -118,7 +116,9 @@ def a_failed_run_frees_its_model_before_the_group(folder):
 
     with mock.patch("fastgcn_ext.training.sharded.DistributedDataParallel", wrap):
         alive = []
-        assert "the loss is" in train(folder, "--lr", 1e30, on_exit=lambda: alive.append(len(models)))
+        assert "the loss is" in train(
+            folder, "--lr", 1e30, on_exit=lambda: alive.append(len(models))
+        )
     assert alive == [0]
 
 
