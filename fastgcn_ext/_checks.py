@@ -22,10 +22,11 @@ def check_device(name: str, tensor: Tensor, device: torch.device) -> None:
 
 
 def check_floats(name: str, tensor: Any, device: torch.device) -> None:
-    check_tensor(name, tensor)
-    if tensor.dtype not in DTYPE_CODES:
+    is_dense = isinstance(tensor, Tensor) and tensor.layout is torch.strided
+    if not (is_dense and tensor.dtype in DTYPE_CODES and tensor.device == device):
+        check_tensor(name, tensor)
+        check_device(name, tensor, device)
         raise TypeError(f"{name} must be float16, bfloat16, float32 or float64, not {tensor.dtype}")
-    check_device(name, tensor, device)
 
 
 def check_shape(name: str, tensor: Tensor, shape: tuple[int, ...]) -> None:
@@ -35,9 +36,10 @@ def check_shape(name: str, tensor: Tensor, shape: tuple[int, ...]) -> None:
 
 def check_features(name: str, x: Any, nodes: int, device: torch.device) -> None:
     check_floats(name, x, device)
-    if x.dim() < 2 or x.size(-2) != nodes:
+    shape = x.shape
+    if len(shape) < 2 or shape[-2] != nodes:
         raise ValueError(
-            f"{name} must have shape [..., {nodes}, F] to fit the graph, not {list(x.shape)}"
+            f"{name} must have shape [..., {nodes}, F] to fit the graph, not {list(shape)}"
         )
 
 

@@ -29,14 +29,19 @@ def is_plain(*tensors: Tensor | None) -> bool:
     ):
         return False
     for tensor in tensors:
-        if tensor is not None and (
-            type(tensor) not in PLAIN_TYPES
-            or not torch._C._has_storage(tensor)
-            or tensor.is_meta
-            or tensor._is_zerotensor()
-        ):
+        if tensor is None:
+            continue
+        if type(tensor) not in PLAIN_TYPES or tensor.is_meta:
+            return False
+        # Autograd makes batched and all-zero gradients that have no memory.
+        if type(tensor) is Tensor and (not torch._C._has_storage(tensor) or tensor._is_zerotensor()):
             return False
     return True
+
+
+def plain_apply(function: type[torch.autograd.Function]) -> Callable[..., Tensor]:
+    """`function.apply` for plain calls, without its costly look for transforms."""
+    return super(torch.autograd.Function, function).apply  # type: ignore[misc]
 
 
 def needs_grad(*tensors: Tensor | None) -> bool:
@@ -59,7 +64,10 @@ def autocast_dtype(device: torch.device) -> torch.dtype | None:
 
 def is_capturing(device: torch.device) -> bool:
     """Whether work on the device is being recorded into a CUDA graph."""
-    return device.type == "cuda" and torch.cuda.is_current_stream_capturing()
+    if device.type != "cuda":
+        return False
+    with torch.cuda.device(device):
+        return torch.cuda.is_current_stream_capturing()
 
 
 def outside_transforms(tensor: Tensor) -> AbstractContextManager[Any]:

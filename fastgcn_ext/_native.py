@@ -47,6 +47,9 @@ class Terms(NamedTuple):
     gamma: Tensor | None = None
 
 
+NO_TERMS = Terms()
+
+
 class Taps(NamedTuple):
     """Dense work on a product's result y, done tile by tile while y is in cache."""
 
@@ -86,9 +89,9 @@ def empty(like: Tensor, shape: Sequence[int], dtype: torch.dtype | None = None) 
 
 def addressable(tensor: Tensor) -> Tensor:
     """The [..., N, F] tensor itself if two strides locate its rows, else a contiguous copy."""
-    if not tensor.is_neg() and (
-        tensor.is_contiguous() or (tensor.dim() <= 3 and tensor.stride(-1) == 1)
-    ):
+    if (
+        tensor.is_contiguous() or (tensor.ndim <= 3 and tensor.stride(-1) == 1)
+    ) and not tensor.is_neg():
         return tensor
     return empty(tensor, tensor.shape).copy_(tensor)
 
@@ -262,12 +265,12 @@ def _dense(tensor: Tensor) -> tuple[int, int, int]:
 
 def _taps(taps: Taps) -> tuple[Any, ...]:
     weight, bias, out, accumulate, against, gram, totals = taps
-    projection: Any = _ABSENT, 0, 0, 0, 0
+    projection: Any = _ABSENT, 0, _ABSENT
+    pairing = projection
     if weight is not None and out is not None:
-        projection = _dense(out), weight.shape[1], weight.data_ptr(), *weight.stride()
-    pairing = _ABSENT, 0, 0
+        projection = _dense(out), weight.shape[1], (weight.data_ptr(), *weight.stride())
     if against is not None and gram is not None:
-        pairing = _dense(against), against.shape[-1], gram.data_ptr()
+        pairing = _dense(against), against.shape[-1], (gram.data_ptr(), *gram.stride())
     return *projection, _address(bias), accumulate, *pairing, _address(totals)
 
 

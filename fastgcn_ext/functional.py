@@ -9,11 +9,11 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks, _native
-from fastgcn_ext._native import Terms
+from fastgcn_ext._native import NO_TERMS, Terms
 from fastgcn_ext.graph import Graph
 from fastgcn_ext.graph.lookup import graph_of_sparse
 from fastgcn_ext.ops.basis import basis
-from fastgcn_ext.ops.cheb_conv import ChebConv, side_by_side, sum_projections
+from fastgcn_ext.ops.cheb_conv import ChebConv, sum_projections
 from fastgcn_ext.ops.cheb_filter import ChebFilter
 from fastgcn_ext.ops.gcn_conv import GcnConv
 from fastgcn_ext.ops.operator import Operator
@@ -25,7 +25,7 @@ def spmm(a: Operator, x: Tensor) -> Tensor:
     _check_operator("a", a)
     if _is_vector(x):
         return spmm(a, x.unsqueeze(1)).squeeze(1)
-    return a.product(x, Terms())
+    return a.product(x, NO_TERMS)
 
 
 def cheb_basis(l: Operator, x: Tensor, K: int, *, polynomials: str = "chebyshev") -> Tensor:
@@ -35,7 +35,7 @@ def cheb_basis(l: Operator, x: Tensor, K: int, *, polynomials: str = "chebyshev"
     """
     if _is_vector(x):
         return cheb_basis(l, x.unsqueeze(1), K, polynomials=polynomials).squeeze(-1)
-    _check_signal("l", l, x)
+    _check_signal(l, x)
     return basis(l, x, _checks.checked_count("K", K, 1), _family(polynomials))
 
 
@@ -45,7 +45,7 @@ def cheb_filter(
     """The sum of coefficients[k] T_k(l) x. Coefficients [M, K] give M results, stacked first."""
     if _is_vector(x):
         return cheb_filter(l, x.unsqueeze(1), coefficients, polynomials=polynomials).squeeze(-1)
-    _check_signal("l", l, x)
+    _check_signal(l, x)
     dtype = _native.accumulator(x.dtype)
     if not isinstance(coefficients, Tensor):
         coefficients = torch.tensor(coefficients, dtype=dtype, device=x.device)
@@ -58,19 +58,32 @@ def cheb_filter(
 
 def gcn_conv(a: Operator, x: Tensor | Graph, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """a @ x @ weight + bias, for a weight [F_in, F_out]. x may be sparse."""
-    x, weight, bias = _conv_operands("a", a, x, weight, bias, ("F_in", "F_out"))
-    if isinstance(x, Graph):
-        return a.product(x @ weight, Terms(bias=bias))
-    return GcnConv(a)(x, weight, bias)
+    _check_operator("a", a)
+    return gcn_layer(a, x, _stored_form(weight, ("F_in", "F_out")), bias)
 
 
 def cheb_conv(l: Operator, x: Tensor | Graph, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """The sum of T_k(l) x weight[k], plus bias, for a weight [K, F_in, F_out]. x may be sparse."""
-    x, weight, bias = _conv_operands("l", l, x, weight, bias, ("K", "F_in", "F_out"))
-    count = _checks.checked_count("K, the first size of weight,", weight.size(0), 1)
-    if isinstance(x, Graph):
-        return sum_projections(l, x @ side_by_side(weight), count, bias)
-    return ChebConv(l)(x, weight, bias)
+    _check_operator("l", l)
+    weight = _stored_form(weight, ("K", "F_in", "F_out"))
+    _checks.checked_count("K, the first size of weight,", weight.size(0), 1)
+    return cheb_layer(l, x, weight, bias)
+
+
+def gcn_layer(a: Operator, x: Tensor | Graph, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`gcn_conv` on a weight [F_out, F_in], as layers store it."""
+    x, weight, bias = _layer_operands(a, x, weight, bias)
+    if isinstance(x, Tensor):
+        return GcnConv(a)(x, weight, bias)
+    return a.product(x @ weight.t(), Terms(bias=bias))
+
+
+def cheb_layer(l: Operator, x: Tensor | Graph, weight: Tensor, bias: Tensor | None) -> Tensor:
+    """`cheb_conv` on weights [K, F_out, F_in], as layers store them."""
+    x, weight, bias = _layer_operands(l, x, weight, bias)
+    if isinstance(x, Tensor):
+        return ChebConv(l)(x, weight, bias)
+    return sum_projections(l, x @ weight.flatten(0, 1).t(), weight.size(0), bias)
 
 
 def _is_vector(x: Any) -> bool:
@@ -88,31 +101,37 @@ def _check_operator(name: str, a: Any) -> None:
         raise TypeError(f"{name} must be a Graph, not {type(a).__name__}")
 
 
-def _check_signal(name: str, a: Operator, x: Any, may_be_sparse: bool = False) -> None:
-    _check_operator(name, a)
-    shape = a.shape
-    _checks.check_square(name, shape)
-    if not (may_be_sparse and isinstance(x, Graph)):
-        _checks.check_features("x", x, shape[1], a.device)
-    elif x.shape[0] != shape[1]:
-        raise ValueError(f"x must have {shape[1]} rows to fit the graph, not {x.shape[0]}")
+def _check_signal(l: Operator, x: Any) -> None:
+    _check_operator("l", l)
+    _checks.check_square("l", l.shape)
+    _checks.check_features("x", x, l.shape[1], l.device)
 
 
-def _conv_operands(
-    name: str, a: Operator, x: Any, weight: Tensor, bias: Tensor | None, sizes: tuple[str, ...]
-) -> tuple[Tensor | Graph, Tensor, Tensor | None]:
-    if isinstance(x, Tensor) and x.layout is not torch.strided:
-        x = graph_of_sparse(x)
-    _check_signal(name, a, x, may_be_sparse=True)
-    device = a.device
-    _checks.check_floats("weight", weight, device)
+def _stored_form(weight: Any, sizes: tuple[str, ...]) -> Tensor:
+    _checks.check_tensor("weight", weight)
     if weight.dim() != len(sizes):
         raise ValueError(f"weight must have shape [{', '.join(sizes)}], not {list(weight.shape)}")
-    if weight.size(-2) != x.shape[-1]:
-        raise ValueError(f"x has {x.shape[-1]} features, but weight takes {weight.size(-2)}")
-    dtype = weight.dtype if isinstance(x, Graph) else x.dtype
+    return weight.mT.resolve_neg()
+
+
+def _layer_operands(
+    a: Operator, x: Any, weight: Tensor, bias: Tensor | None
+) -> tuple[Tensor | Graph, Tensor, Tensor | None]:
+    shape, device = a.shape, a.device
+    _checks.check_square("the graph", shape)
+    _checks.check_floats("weight", weight, device)
+    if isinstance(x, Tensor) and x.layout is not torch.strided:
+        x = graph_of_sparse(x)
+    if isinstance(x, Tensor) or not isinstance(x, Graph):
+        _checks.check_features("x", x, shape[1], device)
+        weight = weight if weight.dtype is x.dtype else weight.to(x.dtype)
+    elif x.shape[0] != shape[1]:
+        raise ValueError(f"x must have {shape[1]} rows to fit the graph, not {x.shape[0]}")
+    *_, out_width, in_width = weight.shape
+    if x.shape[-1] != in_width:
+        raise ValueError(f"x has {x.shape[-1]} features, but weight takes {in_width}")
     if bias is not None:
         _checks.check_floats("bias", bias, device)
-        _checks.check_shape("bias", bias, (weight.size(-1),))
-        bias = bias.to(dtype).contiguous().resolve_neg()
-    return x, weight.to(dtype).resolve_neg(), bias
+        _checks.check_shape("bias", bias, (out_width,))
+        bias = bias if bias.dtype is weight.dtype else bias.to(weight.dtype)
+    return x, weight, bias

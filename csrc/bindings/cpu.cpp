@@ -7,16 +7,22 @@
 namespace fastgcn::bindings {
 namespace {
 
-using TapsTuple = std::tuple<DenseTuple, int64_t, Address, int64_t, int64_t, Address, bool,
-                             DenseTuple, int64_t, Address, Address>;
+using SmallMatrixTuple = std::tuple<Address, int64_t, int64_t>;
+using TapsTuple = std::tuple<DenseTuple, int64_t, SmallMatrixTuple, Address, bool, DenseTuple,
+                             int64_t, SmallMatrixTuple, Address>;
 using IntegersTuple = std::tuple<Address, int64_t, int64_t, int>;
 using RowsTuple = std::tuple<Address, Address, Address>;
 
+cpu::SmallMatrix to_small_matrix(const SmallMatrixTuple& fields) {
+  const auto& [data, down, across] = fields;
+  return {pointer(data), down, across};
+}
+
 cpu::Taps to_taps(const TapsTuple& fields) {
-  const auto& [out, out_width, weight, down, across, bias, accumulate, against, against_width, gram,
-               totals] = fields;
-  return {to_dense(out), out_width,         pointer(weight), {down, across}, pointer(bias),
-          accumulate,    to_dense(against), against_width,   pointer(gram),  pointer(totals)};
+  const auto& [out, out_width, weight, bias, accumulate, against, against_width, gram, totals] =
+      fields;
+  return {to_dense(out), out_width, to_small_matrix(weight), pointer(bias), accumulate,
+          to_dense(against), against_width, to_small_matrix(gram), pointer(totals)};
 }
 
 cpu::Integers to_integers(const IntegersTuple& fields, int64_t row) {

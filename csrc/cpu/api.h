@@ -9,20 +9,28 @@
 
 namespace fastgcn::cpu {
 
+// A matrix with any strides.
+struct SmallMatrix {
+  void* data = nullptr;
+  int64_t down = 0;
+  int64_t across = 0;
+
+  explicit operator bool() const { return data != nullptr; }
+};
+
 // Dense work on each tile of a product's result Y while that tile is still in cache.
 struct Taps {
   // out = Y @ weight + bias, added to out's contents if `accumulate`.
   Dense out;
   int64_t out_width = 0;
-  const void* weight = nullptr;
-  int64_t weight_strides[2] = {};
+  SmallMatrix weight;
   const void* bias = nullptr;
   bool accumulate = false;
 
   // gram = against^T @ Y, as [against_width, width] accumulators.
   Dense against;
   int64_t against_width = 0;
-  void* gram = nullptr;
+  SmallMatrix gram;
 
   // totals = the column sums of X, as accumulators. The matrix must be square.
   void* totals = nullptr;

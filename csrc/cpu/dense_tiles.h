@@ -66,18 +66,19 @@ class TapRunner {
 
   // Adds the tasks' partial sums, in task order.
   void finish(int threads) const {
-    const auto reduce = [&](int64_t row, Acc* to) {
-      copy_row(to, partials_[0] + row * gram_stride_, p_.width);
+    const auto reduce = [&](int64_t row, Acc* to, int64_t step) {
+      Acc* sum = partials_[0] + row * gram_stride_;
       for (int64_t task = 1; task < tasks_; ++task) {
-        add_row(to, partials_[task] + row * gram_stride_, p_.width);
+        add_row(sum, partials_[task] + row * gram_stride_, p_.width);
       }
+      for (int64_t column = 0; column < p_.width; ++column) to[column * step] = sum[column];
     };
-    if (taps_.totals) reduce(gram_rows_, static_cast<Acc*>(taps_.totals));
+    if (taps_.totals) reduce(gram_rows_, static_cast<Acc*>(taps_.totals), 1);
     if (!taps_.gram) return;
     const int64_t grain = ceil_div(tuning::kTaskWork, tasks_ * stride_);
     parallel_ranges(taps_.against_width, grain, threads, [&](int64_t begin, int64_t end) {
       for (int64_t row = begin; row < end; ++row) {
-        reduce(row, static_cast<Acc*>(taps_.gram) + row * p_.width);
+        reduce(row, static_cast<Acc*>(taps_.gram.data) + row * taps_.gram.down, taps_.gram.across);
       }
     });
   }
@@ -109,8 +110,8 @@ class TapRunner {
   Acc* strip(int64_t column) const { return weight_[0] + column * (p_.width + 1); }
 
   void pack_strip(int64_t first) const {
-    const auto [down, across] = taps_.weight_strides;
-    const T* weight = static_cast<const T*>(taps_.weight) + first * across;
+    const auto [data, down, across] = taps_.weight;
+    const T* weight = static_cast<const T*>(data) + first * across;
     const int64_t count = std::min<int64_t>(kPair, taps_.out_width - first);
     const Tile<Acc> to{strip(first), kPair};
     std::fill(to.row(count < kPair ? 0 : p_.width), to.row(p_.width + 1), Acc{});

@@ -17,7 +17,7 @@ from fastgcn_ext.distributed.ring import Ring, global_mean
 from fastgcn_ext.functional import spmm
 from fastgcn_ext.graph import Adjacency, Graph, conversion
 from fastgcn_ext.ops.guards import check_degrees
-from fastgcn_ext.ops.operator import FixedProduct
+from fastgcn_ext.ops.operator import fixed_product
 from fastgcn_ext.structure.pattern import check_edge_index
 
 P = ParamSpec("P")
@@ -147,10 +147,12 @@ class ShardedGraph(Adjacency):
         if matrix is None:
             return self._learnable_product(x, terms)
         if needs_grad(x, z, w, bias):
-            return FixedProduct.apply(self, x, *terms)
+            return fixed_product(self, x, *terms)
         return matrix.product(x, terms)
 
-    def prepared(self, dtype: torch.dtype) -> ShardedMatrix | None:
+    def prepared(self, dtype: torch.dtype, transposed: bool = False) -> ShardedMatrix | None:
+        if transposed:
+            return self.t().prepared(dtype)
         if needs_grad(self._given, self._diagonal):
             return None
         form = self._layout, self._transposed

@@ -24,7 +24,7 @@ class ShardedMatrix(Matrix):
         diagonal: Tensor | None,
         dtype: torch.dtype,
     ) -> None:
-        self.rows = len(layout.rows)
+        self.rows, self.all_rows = len(layout.rows), layout.nodes
         self._layout, self._transposed, self._dtype = layout, transposed, dtype
         self._blocks = [
             Matrix(block, transposed, part, None if step else diagonal, dtype)

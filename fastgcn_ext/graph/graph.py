@@ -8,13 +8,13 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks
-from fastgcn_ext._modes import is_plain, lasting, needs_grad
+from fastgcn_ext._modes import is_capturing, is_plain, lasting, needs_grad
 from fastgcn_ext._native import Terms, accumulator
 from fastgcn_ext.graph import conversion
 from fastgcn_ext.graph.adjacency import Adjacency
 from fastgcn_ext.ops.edge_dot import dot_pattern, edge_dot
 from fastgcn_ext.ops.guards import make_pattern
-from fastgcn_ext.ops.operator import FixedProduct
+from fastgcn_ext.ops.operator import fixed_product
 from fastgcn_ext.ops.product import product
 from fastgcn_ext.structure.matrix import Matrix
 from fastgcn_ext.structure.pattern import Pattern, check_edge_index
@@ -47,8 +47,10 @@ class Graph(Adjacency):
         self._values = values
         self._diagonal = diagonal
         self._transposed = transposed
-        self._is_fixed = is_plain(pattern.edges, values, diagonal) and not any(
-            tensor is not None and tensor.requires_grad for tensor in (values, diagonal)
+        self._is_fixed = (
+            (values is None or not values.requires_grad)
+            and (diagonal is None or not diagonal.requires_grad)
+            and is_plain(pattern.edges, values, diagonal)
         )
         self._memo: dict[Hashable, Any] = {}
 
@@ -192,19 +194,23 @@ class Graph(Adjacency):
             edges, values = self._pattern.edges, self._edge_values()
             return product(edges, values, x, *form, alpha, z, beta, w, bias)
         if needs_grad(x, z, w, bias):
-            return FixedProduct.apply(self, x, *terms)
+            return fixed_product(self, x, *terms)
         return matrix.product(x, terms)
 
-    def prepared(self, dtype: torch.dtype) -> Matrix | None:
-        dtype = accumulator(dtype)
+    def prepared(self, dtype: torch.dtype, transposed: bool = False) -> Matrix | None:
+        key = accumulator(dtype), self._transposed != transposed
         if self._is_fixed:
-            return self._remembered(dtype, lambda: self._prepare(dtype))
+            return self._memo.get(key) or self._remember(key, lambda: self._prepare(*key))
         if needs_grad(*self._tensors()) or not is_plain(self._pattern.edges, *self._tensors()):
             return None
-        return Matrix(self._pattern, self._transposed, self._edge_values(), self._diagonal, dtype)
+        return self._prepare(*key)
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
-        return self._remembered(key, make) if self._is_fixed and is_plain() else make()
+        if not (self._is_fixed and is_plain()):
+            return make()
+        key = key, self._transposed
+        found = self._memo.get(key)
+        return self._remember(key, make) if found is None else found
 
     def astype(self, dtype: torch.dtype) -> Self:
         if self._values is None:
@@ -277,17 +283,16 @@ class Graph(Adjacency):
         graph.node_ids = self.node_ids
         return graph
 
-    def _prepare(self, dtype: torch.dtype) -> Matrix:
+    def _prepare(self, dtype: torch.dtype, transposed: bool) -> Matrix:
         diagonal = self._diagonal
-        if diagonal is not None and not diagonal.any():  # as in most scaled Laplacians
+        # Most scaled Laplacians have a zero diagonal; finding out would synchronise a GPU.
+        if diagonal is not None and diagonal.is_cpu and not diagonal.any():
             diagonal = None
-        return Matrix(self._pattern, self._transposed, self._edge_values(), diagonal, dtype)
+        return Matrix(self._pattern, transposed, self._edge_values(), diagonal, dtype)
 
-    def _remembered(self, key: Hashable, make: Callable[[], T]) -> T:
-        key = (key, self._transposed)
-        found = self._memo.get(key)
-        if found is None:
-            found = lasting(make)()
+    def _remember(self, key: Hashable, make: Callable[[], T]) -> T:
+        found = lasting(make)()
+        if not is_capturing(self.device):  # or it would hold nothing until the first replay
             for oldest in list(self._memo)[: 1 - _MOST_REMEMBERED]:
                 self._memo.pop(oldest, None)
             self._memo[key] = found

@@ -101,9 +101,7 @@ def cheb_forward(
         weight = torch.stack(weights)
         if autocasts:
             x, weight = inputs.autocast(x, weight)
-        out = functional.cheb_conv(l, x, weight.mT, layer.bias)
-        if len(weights) == 1 and layer.bias is None:
-            out = out.clone()  # it can be a view that autograd forbids changing in place
+        out = functional.cheb_layer(l, x, weight, layer.bias)
         return inputs.restore_nodes(out, layer.node_dim)
     basis = functional.cheb_basis(l, inputs.as_dense(x, dtype), len(weights))
     out, *terms = (

@@ -96,7 +96,7 @@ def gcn_forward(
     is_square = layer.normalize or a.shape[0] == a.shape[1]
     if weight is not None and sum_dtype is None and is_square:
         x, weight = inputs.autocast(x, weight)
-        return inputs.restore_nodes(functional.gcn_conv(a, x, weight.t(), bias), layer.node_dim)
+        return inputs.restore_nodes(functional.gcn_layer(a, x, weight, bias), layer.node_dim)
     if weight is not None and isinstance(x, Graph):
         projected = x @ inputs.autocast(x, weight)[1].t()
     else:

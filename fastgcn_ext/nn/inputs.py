@@ -30,13 +30,14 @@ def check_options(flow: str, others: dict[str, Any]) -> None:
 
 def features(x: Any, node_dim: int) -> Tensor | Graph:
     """x with its nodes in dimension -2, or as a `Graph` if it is sparse."""
-    if isinstance(x, Graph):
-        return x
     if not isinstance(x, Tensor):
+        if isinstance(x, Graph):
+            return x
         raise TypeError(f"x must be a tensor, not {type(x).__name__}")
-    if x.dim() < 2:
+    dims = x.ndim
+    if dims < 2:
         raise ValueError(f"x must have shape [..., N, F], not {list(x.shape)}")
-    if not -x.dim() <= node_dim < x.dim() - 1 or node_dim == -1:
+    if not -dims <= node_dim < dims - 1 or node_dim == -1:
         raise ValueError(f"node_dim={node_dim} names no node dimension of x, {list(x.shape)}")
     if x.layout is not torch.strided:
         return graph_of_sparse(x)

@@ -25,9 +25,7 @@ def basis_vectors(a: Operator, x: Tensor, count: int, family: Polynomials) -> It
 def clenshaw(
     a: Operator, addends: Sequence[Tensor], family: Polynomials, bias: Tensor | None = None
 ) -> Tensor:
-    """The sum of P_k(A) addends[k], plus the bias, differentiably."""
-    if len(addends) == 1:
-        return addends[0] if bias is None else addends[0] + bias
+    """The sum of P_k(A) addends[k], differentiably. The last product, if any, adds the bias."""
 
     def step(k: int, old: Tensor, terms: Terms) -> Tensor:
         return a.product(old, adding(terms, addends[k], bias if k == 0 else None))

@@ -1,9 +1,10 @@
-"""The sum of T_k(A) x W_k, with the recurrence at the narrower width and no basis saved.
+"""The sum of T_k(A) x W_k, with the recurrence at the narrower width and no large basis saved.
 
 Both passes are made of two sweeps. `_sweep_up` propagates and then projects; `_sweep_down`
 projects and then propagates.
 """
 
+import math
 from typing import Any
 
 import torch
@@ -17,23 +18,26 @@ from fastgcn_ext.ops.operator import Operator
 from fastgcn_ext.ops.recurrence import CHEBYSHEV, adding, ascend, descend
 from fastgcn_ext.structure.matrix import Matrix
 
-
-def side_by_side(weight: Tensor) -> Tensor:
-    """[K, F_in, F_out] as [F_in, K * F_out]."""
-    return weight.transpose(0, 1).flatten(1)
+# A basis that a graph this small has held in one piece is kept for the backward pass.
+_MOST_KEPT_NODES = 4096
+_MOST_KEPT_BYTES = 32 << 20
 
 
 def sum_projections(a: Operator, projected: Tensor, count: int, bias: Tensor | None) -> Tensor:
-    """The layer's result, given x @ side_by_side(weight)."""
+    """The layer's result, given x's projections by all weights side by side."""
+    if count == 1:  # and not a view from `unbind`, which callers could not change in place
+        return projected if bias is None else projected + bias
     addends = projected.unflatten(-1, (count, projected.size(-1) // count)).unbind(-2)
     return basis.clenshaw(a, addends, CHEBYSHEV, bias)
 
 
 class ChebConv(Computation):
+    """Takes x, weights [K, F_out, F_in] as linear layers store them, and a bias or None."""
+
     def composed(self, x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
-        count, in_width, out_width = weight.shape
+        count, out_width, in_width = weight.shape
         if out_width < in_width:
-            projected = dense.linear(x, side_by_side(weight))
+            projected = dense.linear(x, weight.flatten(0, 1))
             return sum_projections(self.operator, projected, count, bias)
         out = bias
         vectors = basis.basis_vectors(self.operator, x, count, CHEBYSHEV)
@@ -46,36 +50,40 @@ class ChebConv(Computation):
     def fused(
         self, matrix: Matrix, needs: Any, x: Tensor, weight: Tensor, bias: Tensor | None
     ) -> Tensor:
-        count, in_width, out_width = weight.shape
+        count, out_width, in_width = weight.shape
         if out_width < in_width and count > 1:
-            return _sweep_down(matrix, x, weight, bias)
+            return _sweep_down(matrix, x, weight.mT, bias)
         out = dense.empty_projection(x, out_width)
-        _sweep_up(matrix, x, count, Taps(weight, bias, out))
+        bias = None if bias is None else _native.addressable(bias)
+        wide = _sweep_up(matrix, x, count, Taps(weight.mT, bias, out))
+        if needs[1] and 2 * in_width < out_width and matrix.all_rows <= _MOST_KEPT_NODES:
+            size = math.prod(x.shape[:-2]) * matrix.all_rows * count * in_width * x.itemsize
+            self.kept = wide if size <= _MOST_KEPT_BYTES else None
         return out
 
     def gradients(
-        self, grad: Tensor, needs: Any, _kept: None, x: Tensor, weight: Tensor, _bias: Any
+        self, grad: Tensor, needs: Any, wide: Tensor | None, x: Tensor, weight: Tensor, _: Any
     ) -> tuple[Tensor | None, ...]:
-        count, in_width, out_width = weight.shape
-        d_x = d_weight = None
-        d_bias = dense.empty_sums(grad, out_width) if needs[2] else None
-        if d_bias is not None:
-            dense.tap(grad, Taps(totals=d_bias))
+        count, out_width, in_width = weight.shape
+        d_weight = dense.empty_sums(x, count, out_width, in_width) if needs[1] else None
+        d_bias = dense.empty_sums(x, out_width) if needs[2] else None
         # One sweep over the gradient yields both results; at x's width each takes its own.
         if count == 1 or out_width <= in_width * (needs[0] + needs[1]):
-            d_x = dense.empty_projection(grad, in_width) if needs[0] else None
-            d_weight = dense.empty_sums(grad, in_width, count, out_width) if needs[1] else None
-            back, against = weight.mT if needs[0] else None, x if needs[1] else None
-            taps = Taps(back, None, d_x, False, against, d_weight)
+            d_x = _native.empty(x, x.shape) if needs[0] else None
+            gram = None if d_weight is None else d_weight.mT
+            taps = Taps(weight, None, d_x, False, x, gram, d_bias)
             _sweep_up(self.matrix(grad, transposed=True), grad, count, taps)
-            return d_x, None if d_weight is None else d_weight.transpose(0, 1), d_bias
-        if needs[1]:
-            gram = dense.empty_sums(grad, out_width, count, in_width)
-            _sweep_up(self.matrix(grad, transposed=False), x, count, Taps(against=grad, gram=gram))
-            d_weight = gram.permute(1, 2, 0)
-        if needs[0]:
-            d_x = _sweep_down(self.matrix(grad, transposed=True), grad, weight.mT, None)
-        return d_x, d_weight, d_bias
+            return d_x, d_weight, d_bias
+        if d_bias is not None:
+            dense.tap(grad, Taps(totals=d_bias))
+        taps = Taps(against=grad, gram=d_weight)
+        if wide is not None:
+            _tap_all_terms(wide, taps)
+        elif d_weight is not None:
+            _sweep_up(self.matrix(grad, transposed=False), x, count, taps)
+        if not needs[0]:
+            return None, d_weight, d_bias
+        return _sweep_down(self.matrix(grad, transposed=True), grad, weight, None), d_weight, d_bias
 
 
 def _prefers_one_projection(count: int, narrow: int, wide: int) -> bool:
@@ -83,38 +91,48 @@ def _prefers_one_projection(count: int, narrow: int, wide: int) -> bool:
     return count > 1 and count * narrow <= 2 * wide
 
 
-def _sweep_up(matrix: Matrix, x: Tensor, count: int, taps: Taps) -> None:
-    """Runs the taps on every T_k x; their weight is [K, F, wide] and their gram [wide, K, F]."""
-    weight, bias, out, _, against, gram, _ = taps
-    wide = out if out is not None else against
-    if wide is None:
-        return
-    if _prefers_one_projection(count, x.size(-1), wide.size(-1)):
-        weight = None if weight is None else weight.flatten(0, 1)
-        gram = None if gram is None else gram.flatten(1)
-        dense.tap(_wide_basis(matrix, x, count), Taps(weight, bias, out, False, against, gram))
-        return
+def _sweep_up(matrix: Matrix, x: Tensor, count: int, taps: Taps) -> Tensor | None:
+    """Runs the taps, whose weight and gram are stacked by term, on every T_k x.
+
+    Returns the terms side by side if they were held so.
+    """
+    weight, bias, out, _, against, gram, totals = taps
+    other = against if out is None else out
+    assert other is not None
+    if _prefers_one_projection(count, x.shape[-1], other.shape[-1]):
+        if totals is not None:
+            dense.tap(x, Taps(totals=totals))
+        wide = _wide_basis(matrix, x, count)
+        _tap_all_terms(wide, taps)
+        return wide
 
     weights = [None] * count if weight is None else weight.unbind()
-    grams = None if gram is None else gram.new_empty(count, len(gram), x.size(-1))
-
-    def taps_of(k: int) -> Taps:
-        term_gram = None if grams is None else grams[k]
-        return Taps(weights[k], bias if k == 0 else None, out, k > 0, against, term_gram)
+    grams = [None] * count if gram is None else gram.unbind()
 
     def step(k: int, old: Tensor, terms: Terms) -> Tensor:
+        term_taps = Taps(weights[k], None, out, True, against, grams[k])
         if k == count - 1:  # nothing reads the last vector
-            dense.tapped_product(matrix, old, terms, taps_of(k))
+            dense.tapped_product(matrix, old, terms, term_taps)
             return old
         new = terms.z if k > 2 and terms.z is not None else _native.empty(x, x.shape)
-        dense.tapped_product(matrix, old, terms, taps_of(k), new)
+        dense.tapped_product(matrix, old, terms, term_taps, new)
         return new
 
-    dense.tap(x, taps_of(0))
+    dense.tap(x, Taps(weights[0], bias, out, False, against, grams[0], totals))
     for _ in ascend(step, x, count, CHEBYSHEV):
         pass
-    if gram is not None and grams is not None:
-        gram.copy_(grams.transpose(0, 1))
+    return None
+
+
+def _tap_all_terms(wide: Tensor, taps: Taps) -> None:
+    weight, bias, out, _, against, gram, _ = taps
+    weight = None if weight is None else weight.flatten(0, 1)
+    if gram is None:
+        return dense.tap(wide, Taps(weight, bias, out))
+    count, rows, width = gram.shape
+    side_by_side = dense.empty_sums(wide, rows, count * width)
+    dense.tap(wide, Taps(weight, bias, out, False, against, side_by_side))
+    gram.copy_(side_by_side.view(rows, count, width).transpose(0, 1))
 
 
 def _wide_basis(matrix: Matrix, x: Tensor, count: int) -> Tensor:
@@ -133,7 +151,7 @@ def _sweep_down(matrix: Matrix, x: Tensor, weight: Tensor, bias: Tensor | None) 
     count, wide, narrow = weight.shape
     if not _prefers_one_projection(count, narrow, wide):
         return _sweep_down_term_by_term(matrix, x, weight, bias)
-    addends = dense.project(x, side_by_side(weight)).unflatten(-1, (count, narrow))
+    addends = dense.project(x, weight.transpose(0, 1).flatten(1)).unflatten(-1, (count, narrow))
     if x.dim() == 2 or not basis.is_narrow(addends):
         return _clenshaw_in_place(matrix, addends.unbind(-2), bias)
     by_node = addends.movedim((-3, -2), (0, 1))

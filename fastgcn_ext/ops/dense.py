@@ -14,11 +14,11 @@ _MOST_FUSED_WEIGHTS = {2: 1024 * 1024, 4: 256 * 256, 8: 256 * 256}
 
 
 def linear(x: Tensor, weight: Tensor) -> Tensor:
-    """x @ weight, differentiably, in x's type even under autocast."""
+    """x @ weight^T, differentiably, in x's type even under autocast."""
     if autocast_dtype(x.device) is None:
-        return x @ weight
+        return torch.nn.functional.linear(x, weight)
     with torch.autocast(x.device.type, enabled=False):
-        return x @ weight
+        return torch.nn.functional.linear(x, weight)
 
 
 def empty_projection(x: Tensor, width: int) -> Tensor:

@@ -16,6 +16,8 @@ SCHEMA = "edge_dot(Tensor edges, Tensor g, Tensor x, Tensor? w=None) -> Tensor"
 
 
 def dot_pattern(pattern: Pattern, g: Tensor, x: Tensor) -> Tensor:
+    if pattern.shared is not None:
+        pattern.shared.before_reading()
     dot = _native.edge_dot if _native.has_kernels(x.device) else reference.edge_dot
     return dot(pattern.edges, g, x)
 

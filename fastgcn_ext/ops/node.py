@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _native
-from fastgcn_ext._modes import is_plain, needs_grad
+from fastgcn_ext._modes import is_plain, needs_grad, plain_apply
 from fastgcn_ext.ops.operator import Operator
 from fastgcn_ext.structure.matrix import Matrix
 
@@ -28,7 +28,7 @@ class Computation(ABC):
         if matrix is None:
             return self.composed(x, *others)
         if needs_grad(x, *others):
-            return Fused.apply(self, matrix, x, *others)
+            return _apply_fused(self, matrix, x, *others)
         return self.fused(matrix, (False,) * (1 + len(others)), _native.addressable(x), *others)
 
     @abstractmethod
@@ -42,7 +42,7 @@ class Computation(ABC):
         """One for each input that `needs` one."""
 
     def matrix(self, grad: Tensor, transposed: bool) -> Matrix:
-        matrix = (self.operator.t() if transposed else self.operator).prepared(grad.dtype)
+        matrix = self.operator.prepared(grad.dtype, transposed)
         assert matrix is not None
         return matrix
 
@@ -65,6 +65,9 @@ class Fused(torch.autograd.Function):
             return None, None, *_composed_gradients(ctx.computation, grad, needs, [x, *rest])
         grad, x = _native.addressable(grad), _native.addressable(x)
         return None, None, *ctx.computation.gradients(grad, needs, kept, x, *rest)
+
+
+_apply_fused = plain_apply(Fused)
 
 
 def _composed_gradients(

@@ -6,6 +6,7 @@ from typing import Any, Self
 import torch
 from torch import Tensor
 
+from fastgcn_ext._modes import plain_apply
 from fastgcn_ext._native import Terms
 from fastgcn_ext.ops.product import addend_gradients
 from fastgcn_ext.structure.matrix import Matrix
@@ -29,7 +30,7 @@ class Operator(ABC):
     def product(self, x: Tensor, terms: Terms) -> Tensor:
         """A @ x with the given terms (all but `gamma`), differentiably."""
 
-    def prepared(self, dtype: torch.dtype) -> Matrix | None:
+    def prepared(self, dtype: torch.dtype, transposed: bool = False) -> Matrix | None:
         """The matrix for the fused nodes, if there is one and its values need no gradient."""
         return None
 
@@ -48,3 +49,6 @@ class FixedProduct(torch.autograd.Function):
         d_x = ctx.operator.t().product(grad, Terms(ctx.alpha)) if for_x else None
         d_z, d_w, d_bias = addend_gradients(grad, ctx.beta, (for_z, for_w, for_bias))
         return None, d_x, None, d_z, None, d_w, d_bias, None
+
+
+fixed_product = plain_apply(FixedProduct)

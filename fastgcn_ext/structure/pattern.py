@@ -11,6 +11,7 @@ from fastgcn_ext._checks import check_tensor
 from fastgcn_ext._modes import is_capturing, is_plain, lasting
 from fastgcn_ext._native import Csr
 from fastgcn_ext.structure.csr import build_csr
+from fastgcn_ext.structure.streams import SharedOnGpu
 
 SIZE_LIMIT = 2**31 - 2
 
@@ -27,7 +28,9 @@ class Pattern:
         self.outline = edges.new_empty((*shape, 0))  # the shape in a form that export can vary
         self._csr: dict[bool, Csr] = {}
         self._has_loops: bool | None = None
+        self.shared: SharedOnGpu | None = None
         if is_plain(edges):
+            self.shared = SharedOnGpu(edges) if edges.is_cuda else None
             _by_address[_address_key(edges, shape)] = self
 
     @staticmethod

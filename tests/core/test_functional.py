@@ -118,8 +118,8 @@ def test_empty_dimensions(device, nodes, f_in, f_out):
 
 @pytest.mark.parametrize(("f_in", "f_out"), [(4, 32), (16, 16), (32, 4)])
 def test_saved_memory_does_not_grow_with_k(f_in, f_out):
-    l = fg.scaled_laplacian(fg.Graph.from_edge_index(random_edges(1000, 5000), None, 1000))
-    x, weight = leaves("cpu", torch.float32, (1000, f_in), (20, f_in, f_out))
+    l = fg.scaled_laplacian(fg.Graph.from_edge_index(random_edges(5000, 9000), None, 5000))
+    x, weight = leaves("cpu", torch.float32, (5000, f_in), (12, f_in, f_out))
     saved = []
     with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t.nbytes), lambda _: None):
         fg.cheb_conv(l, x, weight)
