@@ -34,7 +34,9 @@ def is_plain(*tensors: Tensor | None) -> bool:
         if type(tensor) not in PLAIN_TYPES or tensor.is_meta:
             return False
         # Autograd makes batched and all-zero gradients that have no memory.
-        if type(tensor) is Tensor and (not torch._C._has_storage(tensor) or tensor._is_zerotensor()):
+        if type(tensor) is Tensor and (
+            not torch._C._has_storage(tensor) or tensor._is_zerotensor()
+        ):
             return False
     return True
 

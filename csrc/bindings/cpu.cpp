@@ -21,8 +21,8 @@ cpu::SmallMatrix to_small_matrix(const SmallMatrixTuple& fields) {
 cpu::Taps to_taps(const TapsTuple& fields) {
   const auto& [out, out_width, weight, bias, accumulate, against, against_width, gram, totals] =
       fields;
-  return {to_dense(out), out_width, to_small_matrix(weight), pointer(bias), accumulate,
-          to_dense(against), against_width, to_small_matrix(gram), pointer(totals)};
+  return {to_dense(out),     out_width,     to_small_matrix(weight), pointer(bias),  accumulate,
+          to_dense(against), against_width, to_small_matrix(gram),   pointer(totals)};
 }
 
 cpu::Integers to_integers(const IntegersTuple& fields, int64_t row) {
