@@ -215,6 +215,15 @@ def merge_pairs(fine: WeightedRows, partners: Tensor, clusters: Tensor, count: i
     return WeightedRows(offsets, columns[: offsets[-1]], weights[: offsets[-1]])
 
 
+def copy_edges(edge_index: Tensor, shape: tuple[int, int]) -> tuple[Tensor, bool] | None:
+    """CPU edges as int32 and whether any is a self loop, or None if one lies outside `shape`."""
+    edges = empty(edge_index, edge_index.shape, torch.int32)
+    in_range, has_loops = cpu.copy_edges(
+        _integers(edge_index), edges.size(1), *shape, edges.data_ptr(), torch.get_num_threads()
+    )
+    return (edges, has_loops) if in_range else None
+
+
 def equal(a: Tensor, b: Tensor) -> bool:
     """Whether two vectors, or two [2, E] tensors, of 4-byte or 8-byte elements are the same."""
     if not a.is_cpu or a.is_neg() or b.is_neg():

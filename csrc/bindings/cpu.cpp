@@ -102,6 +102,14 @@ bool equal(const IntegersTuple& a, const IntegersTuple& b, int64_t rows, int64_t
   return true;
 }
 
+std::pair<bool, bool> copy_edges(const IntegersTuple& given, int64_t count, int32_t rows,
+                                 int32_t cols, Address edges, int threads) {
+  const auto outcome = cpu::copy_edges(
+      {to_integers(given, 0), to_integers(given, 1), count, rows, cols, pointer<int32_t>(edges)},
+      threads);
+  return {outcome.in_range, outcome.has_loops};
+}
+
 void advise_huge_pages(Address data, size_t bytes) { cpu::advise_huge_pages(pointer(data), bytes); }
 
 }  // namespace
@@ -119,6 +127,7 @@ PYBIND11_MODULE(_cpu, module) {
   module.def("match_nodes", match_nodes, without_gil);
   module.def("merge_pairs", merge_pairs, without_gil);
   module.def("equal", equal, without_gil);
+  module.def("copy_edges", copy_edges, without_gil);
   module.def("advise_huge_pages", advise_huge_pages);
   module.def("instruction_sets", cpu::instruction_sets);
   module.def("instruction_set", cpu::instruction_set);

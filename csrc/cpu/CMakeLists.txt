@@ -1,6 +1,6 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
-add_library(fastgcn_cpu STATIC dispatch.cpp equal.cpp graclus.cpp huge_pages.cpp row_order.cpp sort_entries.cpp)
+add_library(fastgcn_cpu STATIC dispatch.cpp edge_lists.cpp graclus.cpp huge_pages.cpp row_order.cpp sort_entries.cpp)
 target_include_directories(fastgcn_cpu PUBLIC ..)
 target_link_libraries(fastgcn_cpu PUBLIC OpenMP::OpenMP_CXX)
 target_compile_options(fastgcn_cpu PRIVATE -Wall -Wextra)

@@ -80,6 +80,20 @@ struct Integers {
 };
 bool equal(Integers a, Integers b, int64_t count, int threads);
 
+// Narrows an edge list to [2, count] int32. Sources and targets have the same stride and type.
+struct EdgeCopy {
+  Integers sources, targets;
+  int64_t count = 0;
+  int32_t rows = 0;
+  int32_t cols = 0;
+  int32_t* edges = nullptr;
+};
+struct CopyOutcome {
+  bool in_range;  // if not, the copy must not be used
+  bool has_loops;
+};
+CopyOutcome copy_edges(const EdgeCopy& copy, int threads);
+
 // Asks for huge pages under memory that is about to be written for the first time.
 void advise_huge_pages(void* data, size_t bytes);
 

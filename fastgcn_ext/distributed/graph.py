@@ -211,7 +211,7 @@ class ShardedGraph(Adjacency):
         return largest + (mean - mean.detach()).nan_to_num()
 
     @_eager
-    def zero_degrees(self, degrees: Tensor) -> Tensor:
+    def zero_degrees(self, degrees: Tensor) -> Tensor | None:
         with self._layout.ring.failing_together():
             return check_degrees(degrees, self.rows.start)
 

@@ -45,8 +45,8 @@ class Adjacency(Operator):
     def largest_value(self) -> Tensor:
         """The largest stored value, before duplicates are summed."""
 
-    def zero_degrees(self, degrees: Tensor) -> Tensor:
-        """Where the degrees are zero; an error if one is negative."""
+    def zero_degrees(self, degrees: Tensor) -> Tensor | None:
+        """Where the degrees are zero, or None if surely nowhere; an error if one is negative."""
         return check_degrees(degrees)
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:

@@ -47,6 +47,7 @@ class Graph(Adjacency):
         self._values = values
         self._diagonal = diagonal
         self._transposed = transposed
+        self._dtype_of_ones = torch.float32  # which an unweighted graph's entries count as
         self._is_fixed = (
             (values is None or not values.requires_grad)
             and (diagonal is None or not diagonal.requires_grad)
@@ -129,6 +130,7 @@ class Graph(Adjacency):
         other = type(self)(self._pattern, None, None, not self._transposed)
         other._values, other._diagonal, other.node_ids = self._values, self._diagonal, self.node_ids
         other._is_fixed, other._memo = self._is_fixed, self._memo
+        other._dtype_of_ones = self._dtype_of_ones
         return other
 
     @lasting
@@ -214,12 +216,16 @@ class Graph(Adjacency):
 
     def astype(self, dtype: torch.dtype) -> Self:
         if self._values is None:
-            return self._with(self._edge_values(dtype))
+            twin = self._with(None)
+            twin._dtype_of_ones = dtype
+            return twin
         if self._values.dtype is dtype:
             return self
         return self._with(*(t if t is None else t.to(dtype) for t in self._tensors()))
 
     def row_sums(self) -> Tensor:
+        if self._values is None and self._diagonal is None and self._is_fixed and is_plain():
+            return self._pattern.row_lengths(self._transposed).to(accumulator(self._dtype_of_ones))
         values = self._edge_values()
         ones = values.new_ones((self.shape[1], 1), dtype=accumulator(values.dtype))
         # Through a twin, so that this graph does not keep a matrix that it needs only once.
@@ -240,9 +246,11 @@ class Graph(Adjacency):
         return self if self._diagonal is None else self._with(self._values)
 
     def loop_weights(self, fill: float, keep_last: bool) -> Tensor:
-        values, nodes = self._edge_values(), self.shape[0]
+        nodes, dtype = self.shape[0], self.dtype or self._dtype_of_ones
         if not self._pattern.may_have_loops():
-            return values.new_full((nodes,), fill) if self._diagonal is None else self._diagonal
+            filled = torch.full((nodes,), fill, dtype=dtype, device=self.device)
+            return filled if self._diagonal is None else self._diagonal
+        values = self._edge_values()
         is_loop, sources = self._is_loop(), self._pattern.edges[0].long()
         numbers = torch.arange(1, sources.size(0) + 1, device=self.device)
         last = numbers.new_zeros(nodes).scatter_reduce(0, sources, numbers * is_loop, "amax")
@@ -260,7 +268,7 @@ class Graph(Adjacency):
         if self._diagonal is not None:
             own = left * self._diagonal * right
             diagonal = own if diagonal is None else own + diagonal
-        return self._with(self._edge_values() * factors, diagonal)
+        return self._with(factors if self._values is None else self._values * factors, diagonal)
 
     def largest_value(self) -> Tensor:
         values = self.values
@@ -269,18 +277,18 @@ class Graph(Adjacency):
     def _tensors(self) -> tuple[Tensor | None, Tensor | None]:
         return self._values, self._diagonal
 
-    def _edge_values(self, dtype_of_ones: torch.dtype = torch.float32) -> Tensor:
+    def _edge_values(self) -> Tensor:
         if self._values is not None:
             return self._values
         edges = self._pattern.edges
-        return edges.new_ones(1, dtype=dtype_of_ones).expand(edges.size(1))
+        return edges.new_ones(1, dtype=self._dtype_of_ones).expand(edges.size(1))
 
     def _is_loop(self) -> Tensor:
         return torch.eq(*self._pattern.edges.unbind())
 
     def _with(self, values: Tensor | None, diagonal: Tensor | None = None) -> Self:
         graph = type(self)(self._pattern, values, diagonal, self._transposed)
-        graph.node_ids = self.node_ids
+        graph.node_ids, graph._dtype_of_ones = self.node_ids, self._dtype_of_ones
         return graph
 
     def _prepare(self, dtype: torch.dtype, transposed: bool) -> Matrix:

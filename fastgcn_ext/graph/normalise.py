@@ -144,4 +144,6 @@ def _reciprocal(values: Tensor) -> Tensor:
 
 def _inverse_root(a: Adjacency, degrees: Tensor) -> Tensor:
     is_zero = a.zero_degrees(degrees)
+    if is_zero is None:
+        return degrees.rsqrt()
     return degrees.masked_fill(is_zero, 1).rsqrt().masked_fill(is_zero, 0)

@@ -8,19 +8,22 @@ from torch import Tensor
 from fastgcn_ext._modes import is_capturing, is_plain
 from fastgcn_ext.ops import library
 from fastgcn_ext.structure.cache import pattern_of
-from fastgcn_ext.structure.pattern import Pattern, check_edge_index, checked_copy
+from fastgcn_ext.structure.pattern import Pattern, check_edge_index, checked_pattern
 
 
 def make_pattern(edge_index: Tensor, shape: tuple[int, int]) -> Pattern:
     if is_plain(edge_index):
-        return Pattern(checked_copy(edge_index, shape), shape)
+        return checked_pattern(edge_index, shape)
     return Pattern(torch.ops.fastgcn.checked_edges(edge_index, *shape), shape)
 
 
-def check_degrees(degrees: Tensor, first_node: int = 0) -> Tensor:
-    """Where the degrees are zero. A negative one, which has no square root, is an error."""
-    check = _zero_degrees if is_plain(degrees) else torch.ops.fastgcn.zero_degrees
-    return check(degrees.detach(), first_node)
+def check_degrees(degrees: Tensor, first_node: int = 0) -> Tensor | None:
+    """Where the degrees are zero, or None if surely nowhere. A negative one is an error."""
+    if not is_plain(degrees):
+        return torch.ops.fastgcn.zero_degrees(degrees.detach(), first_node)
+    if degrees.is_cpu and degrees.numel() and degrees.min().item() > 0:
+        return None
+    return _zero_degrees(degrees.detach(), first_node)
 
 
 def checked_batch(batch: Tensor, graphs: int) -> Tensor:

@@ -8,7 +8,7 @@ from typing import Any
 from torch import Tensor
 
 from fastgcn_ext import _native
-from fastgcn_ext.structure.pattern import Pattern, checked_copy, refuse_during_capture
+from fastgcn_ext.structure.pattern import Pattern, checked_pattern, refuse_during_capture
 
 BYTE_LIMIT = 512 << 20
 ENTRY_LIMIT = 64
@@ -47,7 +47,7 @@ class PatternCache:
             if entry.sizes == sizes and _native.equal(edge_index, entry.pattern.edges):
                 break
         else:
-            entry = Entry(Pattern(checked_copy(edge_index, shape), shape), sizes)
+            entry = Entry(checked_pattern(edge_index, shape), sizes)
         if entry.nbytes > BYTE_LIMIT:
             self._tie(entry, owner.untyped_storage())
         self._put_first(entry)

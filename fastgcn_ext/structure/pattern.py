@@ -22,12 +22,14 @@ class Pattern:
     `edges` is [2, E] and int32: sources (columns) above targets (rows), in the caller's order.
     """
 
-    def __init__(self, edges: Tensor, shape: tuple[int, int]) -> None:
+    def __init__(
+        self, edges: Tensor, shape: tuple[int, int], has_loops: bool | None = None
+    ) -> None:
         self.edges = edges
         self.shape = shape
         self.outline = edges.new_empty((*shape, 0))  # the shape in a form that export can vary
         self._csr: dict[bool, Csr] = {}
-        self._has_loops: bool | None = None
+        self._has_loops = has_loops
         self.shared: SharedOnGpu | None = None
         if is_plain(edges):
             self.shared = SharedOnGpu(edges) if edges.is_cuda else None
@@ -49,6 +51,11 @@ class Pattern:
             else:
                 self._csr[False] = build_csr(targets, sources, self.shape)
         return self._csr[transposed]
+
+    def row_lengths(self, transposed: bool) -> Tensor:
+        csr = self.csr(transposed)
+        lengths = csr.offsets.diff()
+        return lengths if csr.order is None else lengths.index_put((csr.order,), lengths)
 
     def may_have_loops(self) -> bool:
         if not is_plain(self.edges):
@@ -75,18 +82,22 @@ def check_edge_index(edge_index: Any) -> None:
 
 
 @lasting
-def checked_copy(edge_index: Tensor, shape: tuple[int, int]) -> Tensor:
-    """The edges as a `Pattern` keeps them, once every index is known to lie inside `shape`."""
+def checked_pattern(edge_index: Tensor, shape: tuple[int, int]) -> Pattern:
+    """A pattern on a copy of the edges, once every index is known to lie inside `shape`."""
     refuse_during_capture(edge_index.device)
     for name, size in (("nodes", max(shape)), ("entries", edge_index.size(1))):
         if size > SIZE_LIMIT:
             raise ValueError(f"a graph can have at most {SIZE_LIMIT:,} {name}, not {size:,}")
+    if edge_index.is_cpu and (copied := _native.copy_edges(edge_index, shape)):
+        return Pattern(copied[0], shape, has_loops=copied[1])
     if shape[0] == shape[1]:
         _check_range("node", edge_index, shape[0])
     else:
         _check_range("row", edge_index[1], shape[0])
         _check_range("column", edge_index[0], shape[1])
-    return _native.empty(edge_index, edge_index.shape, torch.int32).copy_(edge_index)
+    return Pattern(
+        _native.empty(edge_index, edge_index.shape, torch.int32).copy_(edge_index), shape
+    )
 
 
 def _check_range(kind: str, indices: Tensor, size: int) -> None:
