@@ -147,7 +147,7 @@ def _print_scaling(found: "Scaling") -> None:
     out.print(str(found.machine))
     measuring.print_table(*tables.scaling(found), names=2)
     out.print(
-        "The band graph is as large as the random one, but all that it reads is in cache.",
+        "The band graph is as large as the random one, but reads memory in order.",
         style="dim",
     )
     for sweep in found.sweeps:

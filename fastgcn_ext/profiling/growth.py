@@ -21,18 +21,23 @@ class Series:
         return float(np.polyfit(np.log(self.sizes), np.log(self.seconds), 1)[0])
 
     @property
+    def late_exponent(self) -> float:
+        """Over the three largest sizes, where fixed costs no longer flatten the line."""
+        return Series(self.sizes[-3:], self.seconds[-3:]).exponent
+
+    @property
     def is_at_most_linear(self) -> bool:
         return self.exponent <= 1 + _SLACK
 
     def as_dict(self) -> dict[str, Any]:
-        return {"sizes": self.sizes, "seconds": self.seconds, "exponent": self.exponent}
+        return {**asdict(self), "exponent": self.exponent, "late_exponent": self.late_exponent}
 
 
 @dataclass(frozen=True)
 class Sweep:
     """One size varied on two graphs with equal nodes and entries, and so equal arithmetic.
 
-    On the band graph each row that is read is already in cache. What the random graph's time grows
+    On the band graph, neighbours lie side by side, so memory is read in order. What the random graph's time grows
     beyond that is the cache's doing, not the algorithm's.
     """
 
@@ -53,7 +58,7 @@ class Sweep:
     @property
     def verdict(self) -> str:
         if not self.agrees:
-            return "faster than linear, even with every read in cache"
+            return "faster than linear, even with memory read in order"
         if not self.random.is_at_most_linear:
             return "linear; cache misses add the rest on the random graph"
         if self.band.exponent < 1 - _SLACK:

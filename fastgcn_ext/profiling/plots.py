@@ -29,10 +29,11 @@ def scaling(found: Scaling) -> Figure:
     for axes, sweep in zip(panels, found.sweeps, strict=False):
         _series(axes, sweep.random, "random graph", BLUE)
         _series(axes, sweep.band, "band graph", GREEN)
+        if axes is panels[0]:
+            _series(axes, found.exact, "exact spectral filter", ORANGE)
         _label(axes, f"{sweep.variable} ({sweep.fixed})", "time")
-    _series(panels[0], found.exact, "exact spectral filter", ORANGE)
-    _series(panels[3], found.epochs, "2N random edges, 32 hidden units", BLUE)
-    _label(panels[3], "edges (Kipf and Welling's experiment)", "time of a GCN epoch")
+    _series(panels[3], found.epochs, "GCN", BLUE)
+    _label(panels[3], "edges (Kipf and Welling's experiment)", "time of an epoch")
     for axes, series in zip(panels, [*(s.band for s in found.sweeps), found.epochs], strict=True):
         ends = np.array([series.sizes[0], series.sizes[-1]])
         linear = 0.6 * series.seconds[-1] * ends / ends[-1]

@@ -11,6 +11,7 @@ def power(exponent):
 
 def test_the_fit_finds_the_exponent():
     assert power(1.7).exponent == pytest.approx(1.7)
+    assert Series(SIZES, [5, 5, 50, 500]).late_exponent == pytest.approx(1)
 
 
 @pytest.mark.parametrize(
