@@ -42,9 +42,12 @@ class Experiment:
     def run(self) -> Scaling:
         if self.largest < _SMALLEST_SWEEP:
             raise ValueError(f"the largest graph needs at least {count(_SMALLEST_SWEEP)} entries")
-        layer = Layer(self.width, self.width, self.K)
-        check_size = footprint.size_check(layer, self.settings.dtype, self.device)
-        check_size(self.largest // _DEGREE, 2 * self.largest)
+        widest = max(self.width, *_WIDTHS)
+        need = footprint.predict(
+            Layer(widest, widest), self.largest // _DEGREE, 3 * self.largest, self.settings.dtype
+        )
+        if why := self.settings.shortfall(need, self.device):
+            raise MemoryError(f"the sweep {why}: lower --largest or raise --memory")
         hardware = machine.describe(self.device)
         return Scaling(hardware, self._sweeps(), self._exact_filter(), self._gcn_epochs())
 
@@ -53,12 +56,13 @@ class Experiment:
         by_entries = (self._filter(self._graphs(size), width, K) for size in sizes)
         middle = self._graphs(sizes[-3])
         by_steps = (self._filter(middle, width, steps + 1) for steps in _STEPS)
-        by_width = (self._filter(middle, other, K) for other in _WIDTHS)
-        entries = f"|E| = {count(sizes[-3])}"
+        # Features that outgrew the cache midway would put a step in the band's line too.
+        large = self._graphs(sizes[-1])
+        by_width = (self._filter(large, other, K) for other in _WIDTHS)
         return [
             _sweep("entries |E|", f"K = {K}, F = {width}", sizes, by_entries),
-            _sweep("steps K - 1", f"{entries}, F = {width}", _STEPS, by_steps),
-            _sweep("channels F", f"{entries}, K = {K}", _WIDTHS, by_width),
+            _sweep("steps K - 1", f"|E| = {count(sizes[-3])}, F = {width}", _STEPS, by_steps),
+            _sweep("channels F", f"|E| = {count(sizes[-1])}, K = {K}", _WIDTHS, by_width),
         ]
 
     def _graphs(self, entries: int) -> dict[str, fg.Graph]:

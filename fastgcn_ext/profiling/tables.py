@@ -43,7 +43,14 @@ def scaling(found: Scaling) -> tuple[list[str], list[list[str]]]:
     def line(work: str, variable: str, series: Series) -> list[str]:
         sizes = f"{count(series.sizes[0])} to {count(series.sizes[-1])}"
         times = f"{duration(series.seconds[0])} to {duration(series.seconds[-1])}"
-        return [work, variable, sizes, times, f"{series.exponent:.2f}", f"{series.late_exponent:.2f}"]
+        return [
+            work,
+            variable,
+            sizes,
+            times,
+            f"{series.exponent:.2f}",
+            f"{series.late_exponent:.2f}",
+        ]
 
     lines = [
         line(f"filter, {name}", sweep.variable, series)

@@ -67,6 +67,7 @@ def test_scaling_fits_every_sweep_and_plots(tmp_path):
         (["uniform:900G"], "even one feature would not fit"),
         (["--scaling", "grid"], "takes no graph"),
         (["--scaling", "--largest", "5k"], "at least 100k"),
+        (["--scaling", "--largest", "9G"], "lower --largest"),
         (["--scaling", "--plot", "sweeps.doc"], "must end in"),
         (["--plot", "sweeps.png"], "need --scaling"),
         (["--features", 0], "--features"),
