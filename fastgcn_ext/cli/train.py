@@ -12,7 +12,7 @@ from fastgcn_ext.models.propagation import PropagationName
 from fastgcn_ext.training.recipe import Recipe, Scaling
 
 _MODEL, _TRAINING, _OWN, _OUTPUT = "Model", "Training", "Your own graph", "Output files"
-_MNIST = "MNIST (which also takes -K, --dropout, --epochs, --lr, --weight-decay, --runs and --save)"
+_MNIST = "MNIST"
 
 
 def _option(panel: str, help: str, *names: str, **limits: Any) -> Any:
@@ -86,7 +86,7 @@ def train(
 ) -> None:
     """Train a node classifier by Kipf and Welling's recipe, or a graph CNN on mnist.
 
-    For mnist the defaults are Defferrard et al.'s: K = 25, and 20 epochs of SGD from 0.03.
+    On mnist the defaults are Defferrard et al.'s: -K 25, --epochs 20 and SGD at --lr 0.03.
     """
     given, seeds = _given_options(context), range(seed, seed + runs)
     if dataset and dataset.lower() == "mnist" and not labels:
