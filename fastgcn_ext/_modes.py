@@ -7,7 +7,14 @@ from typing import Any, ParamSpec, TypeVar
 
 import torch
 from torch import Tensor
+from torch._C import (
+    _are_functorch_transforms_active,
+    _has_storage,
+    _is_tracing,
+    _len_torch_dispatch_stack,
+)
 from torch.autograd import forward_ad
+from torch.compiler import is_dynamo_compiling
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -21,11 +28,11 @@ below_autograd = torch._C._AutoDispatchBelowAutograd
 def is_plain(*tensors: Tensor | None) -> bool:
     """Whether nothing traces or transforms this call, so that kernels may be called directly."""
     if (
-        torch.compiler.is_compiling()
-        or torch._C._are_functorch_transforms_active()
+        is_dynamo_compiling()
+        or _are_functorch_transforms_active()
         or forward_ad._current_level >= 0
-        or torch._C._len_torch_dispatch_stack()
-        or torch._C._is_tracing()
+        or _len_torch_dispatch_stack()  # fake tensors and export among them
+        or _is_tracing()
     ):
         return False
     for tensor in tensors:
@@ -34,9 +41,7 @@ def is_plain(*tensors: Tensor | None) -> bool:
         if type(tensor) not in PLAIN_TYPES or tensor.is_meta:
             return False
         # Autograd makes batched and all-zero gradients that have no memory.
-        if type(tensor) is Tensor and (
-            not torch._C._has_storage(tensor) or tensor._is_zerotensor()
-        ):
+        if type(tensor) is Tensor and (not _has_storage(tensor) or tensor._is_zerotensor()):
             return False
     return True
 

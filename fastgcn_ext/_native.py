@@ -81,7 +81,7 @@ def has_kernels(device: torch.device) -> bool:
 
 def empty(like: Tensor, shape: Sequence[int], dtype: torch.dtype | None = None) -> Tensor:
     """An uninitialised tensor whose first write costs few page faults."""
-    tensor = torch.empty(shape, dtype=dtype or like.dtype, device=like.device)
+    tensor = torch.empty(*shape, dtype=dtype or like.dtype, device=like.device)
     if tensor.nbytes >= _HUGE_PAGE_WORTHY_BYTES and tensor.is_cpu:
         cpu.advise_huge_pages(tensor.data_ptr(), tensor.nbytes)
     return tensor

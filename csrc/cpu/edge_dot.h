@@ -6,17 +6,6 @@
 
 namespace fastgcn::cpu::FASTGCN_ISA {
 
-template <int N, class Acc>
-FASTGCN_INLINE inline Acc sum_lanes(Vector<Acc, N> vector) {
-  if constexpr (N == 1) {
-    return vector;
-  } else {
-    const auto* lanes = reinterpret_cast<const char*>(&vector);
-    using Half = Vector<Acc, N / 2>;
-    return sum_lanes<N / 2, Acc>(read<Half>(lanes) + read<Half>(lanes + sizeof(Half)));
-  }
-}
-
 template <class T>
 FASTGCN_INLINE inline Accumulator<T> dot_rows(const T* g, const T* x, int64_t width) {
   using Acc = Accumulator<T>;

@@ -61,7 +61,7 @@ class Schedule {
 };
 
 template <class T>
-void run_product(const Product& p, const Taps& taps, int threads) {
+void run_tiles(const Product& p, const Taps& taps, int threads) {
   using Acc = Accumulator<T>;
   const int ahead = tuning::prefetch_distance(p.a, p.width * sizeof(T));
   const int64_t widest = std::max<int64_t>({p.width, taps.against_width, 1});
@@ -87,6 +87,42 @@ void run_product(const Product& p, const Taps& taps, int threads) {
     });
   });
   if (runner) runner->finish(threads);
+}
+
+// One slab of columns after another, each first copied together so that it stays in cache.
+template <class T>
+void run_slabs(const Product& p, int threads) {
+  constexpr int64_t kSlab = tuning::kSlabBytes / sizeof(T);
+  const Slots<T> slab(1, p.a.cols * kSlab);
+  advise_huge_pages(slab[0], p.a.cols * kSlab * sizeof(T));
+  for (int64_t sample = 0; sample < p.batch; ++sample) {
+    for (int64_t first = 0; first < p.width; first += kSlab) {
+      Product part = p;
+      part.batch = 1;
+      part.width = std::min(kSlab, p.width - first);
+      for (Dense* operand : {&part.x, &part.y, &part.z, &part.w}) {
+        if (*operand) operand->data = operand->row<T>(sample, 0) + first;
+      }
+      if (p.bias) part.bias = static_cast<const T*>(p.bias) + first;
+      const Rows<const T> x(part.x, 0, 0);
+      parallel_ranges(p.a.cols, 512, threads, [&](int64_t begin, int64_t end) {
+        for (int64_t row = begin; row < end; ++row) {
+          prefetch(x[std::min(row + tuning::kRowsAhead, end - 1)], part.width);
+          std::copy_n(x[row], part.width, slab[0] + row * part.width);
+        }
+      });
+      part.x = {slab[0], 0, part.width};
+      run_tiles<T>(part, {}, threads);
+    }
+  }
+}
+
+template <class T>
+void run_product(const Product& p, const Taps& taps, int threads) {
+  if (!taps.any() && tuning::prefers_slabs(p.a, p.width * sizeof(T))) {
+    return run_slabs<T>(p, threads);
+  }
+  run_tiles<T>(p, taps, threads);
 }
 
 }  // namespace fastgcn::cpu::FASTGCN_ISA

@@ -156,6 +156,17 @@ FASTGCN_INLINE inline void store(T* to, Vector<Accumulator<T>, N> value) {
   }
 }
 
+template <int N, class Acc>
+FASTGCN_INLINE inline Acc sum_lanes(Vector<Acc, N> vector) {
+  if constexpr (N == 1) {
+    return vector;
+  } else {
+    const auto* lanes = reinterpret_cast<const char*>(&vector);
+    using Half = Vector<Acc, N / 2>;
+    return sum_lanes<N / 2, Acc>(read<Half>(lanes) + read<Half>(lanes + sizeof(Half)));
+  }
+}
+
 // Covers [0, width) with calls of body(lanes, column), in the widest vectors that fit.
 template <int N, class Body>
 FASTGCN_INLINE inline void for_vectors(int64_t width, Body&& body, int64_t column = 0) {

@@ -5,6 +5,7 @@
 
 #include "arguments.h"
 #include "cpu/rows.h"
+#include "cpu/single_column.h"
 #include "cpu/tuning.h"
 
 namespace fastgcn::cpu::FASTGCN_ISA {
@@ -44,6 +45,7 @@ struct Panel {
   // Few vectors leave the FMA units waiting on one chain of sums, so long rows keep several.
   static constexpr int kChains = Count <= 2 ? 4 : Count <= 4 ? 2 : 1;
   static constexpr int kLongRow = 16;
+  static constexpr bool kIsScalar = N * Count == 1;
 
   struct Entries {
     const int32_t* columns;
@@ -73,6 +75,7 @@ struct Panel {
     const auto* diagonal = static_cast<const Acc*>(a.diagonal);
     const Acc alpha = p.alpha, beta = p.beta;
     const Acc gamma = p.gamma ? *static_cast<const Acc*>(p.gamma) : 1;
+    const bool along_rows = kIsScalar && tuning::has_rows_to_vectorise(a);
 
     int64_t begin = a.offsets[span.begin];
     for (int64_t position = span.begin; position < span.end; ++position) {
@@ -86,7 +89,9 @@ struct Panel {
       }
       Sums sums = {};
       if (diagonal) panel.add(sums, diagonal[row], entries.x[row]);
-      if (__builtin_expect(end - begin < kLongRow, 1)) {
+      if (along_rows && end - begin <= a.hubs.cut) {
+        if constexpr (kIsScalar) sums[0] += dot_row(a, entries.x, begin, end);
+      } else if (__builtin_expect(end - begin < kLongRow, 1)) {
         for (; begin < end; ++begin) panel.add_entry<Prefetch>(sums, entries, begin);
       } else if (end - begin <= a.hubs.cut) {
         panel.add_long_row<Prefetch>(sums, entries, begin, end);

@@ -36,6 +36,18 @@ constexpr int prefetch_distance(const Csr& a, int64_t row_bytes) {
   return row_bytes <= 256 ? 24 : 16;
 }
 
+// Copying out slabs of a wide X pays if X outgrows the inner caches, a slab fits the last one, and
+// each row is read often.
+constexpr int64_t kSlabBytes = 256;
+constexpr bool prefers_slabs(const Csr& a, int64_t row_bytes) {
+  const int64_t fewest_reads = row_bytes >= 4 * kSlabBytes ? 8 : 64;
+  return row_bytes >= 2 * kSlabBytes && a.cols * row_bytes >= 1 << 20 &&
+         a.cols * kSlabBytes <= 16 << 20 && a.entries >= fewest_reads * a.cols;
+}
+
+// Whether a product with one column should vectorise along the rows.
+constexpr bool has_rows_to_vectorise(const Csr& a) { return a.entries >= 6 * int64_t{a.rows}; }
+
 // Rows in a tile, so that a tile of the widest operand stays near the first-level cache.
 constexpr int64_t tile_rows(int64_t row_bytes) {
   return kBlockRows * std::clamp<int64_t>(16384 / (kBlockRows * row_bytes), 8, 16);

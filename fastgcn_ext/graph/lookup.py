@@ -9,7 +9,6 @@ from torch import Tensor
 from fastgcn_ext import _native
 from fastgcn_ext._modes import PLAIN_TYPES, is_plain
 from fastgcn_ext.graph import conversion
-from fastgcn_ext.graph.conversion import Entries
 from fastgcn_ext.graph.graph import Graph
 from fastgcn_ext.ops.guards import make_pattern
 from fastgcn_ext.structure.cache import patterns
@@ -26,20 +25,23 @@ def graph_of(adjacency: Tensor, edge_weight: Tensor | None, nodes: int) -> Graph
 
 
 def graph_of_edges(edge_index: Tensor, edge_weight: Tensor | None, nodes: int) -> Graph:
-    edge_index = conversion.bare_indices(edge_index)
+    if type(edge_index) is not Tensor:
+        edge_index = conversion.bare_indices(edge_index)
     check_edge_index(edge_index)
-    values = conversion.edge_values("edge_weight", edge_weight, edge_index)
-    return _lookup(Entries(edge_index, values, (nodes, nodes), False, edge_index))
+    if edge_weight is not None:
+        edge_weight = conversion.edge_values("edge_weight", edge_weight, edge_index)
+    return _lookup(edge_index, edge_weight, (nodes, nodes), False, edge_index)
 
 
 def graph_of_sparse(matrix: Tensor) -> Graph:
     if torch.compiler.is_dynamo_compiling():  # which cannot trace a sparse tensor
         return torch.compiler.disable(graph_of_sparse)(matrix)
-    return _lookup(conversion.sparse_entries(matrix))
+    return _lookup(*conversion.sparse_entries(matrix))
 
 
-def _lookup(entries: Entries) -> Graph:
-    edges, values, shape, transposed, owner = entries
+def _lookup(
+    edges: Tensor, values: Tensor | None, shape: tuple[int, int], transposed: bool, owner: Tensor
+) -> Graph:
     if not is_plain(edges, values):
         return Graph(make_pattern(edges, shape), values, None, transposed)
     entry = patterns.lookup(edges, shape, owner)
@@ -47,17 +49,18 @@ def _lookup(entries: Entries) -> Graph:
         return Graph(entry.pattern, values, None, transposed)
     if values is not None and values.element_size() < 4:
         values = values.float()
-    graph = next((graph for known, graph in entry.graphs if _same_values(known, values)), None)
-    if graph is None:
-        known = conversion.own(values)
-        graph = Graph(entry.pattern, known)
-        entry.graphs = [(known, graph), *entry.graphs[: _MOST_VALUE_SETS - 1]]
+    for known, graph in entry.graphs:
+        if known is values or _same_values(known, values):
+            return graph.t() if transposed else graph
+    known = conversion.own(values)
+    graph = Graph(entry.pattern, known)
+    entry.graphs = [(known, graph), *entry.graphs[: _MOST_VALUE_SETS - 1]]
     return graph.t() if transposed else graph
 
 
 def _same_values(known: Tensor | None, given: Tensor | None) -> bool:
     if known is None or given is None:
-        return known is given
+        return False
     return known.dtype is given.dtype and _native.equal(known, given)
 
 

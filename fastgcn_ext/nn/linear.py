@@ -68,4 +68,8 @@ def bare_weight(lin: Any, x: Any, bare_type: Any) -> Tensor | None:
         lin._infer_parameters(lin, (x,), {})
     if type(lin) is not bare_type or has_hooks(lin) or "forward" in vars(lin):
         return None
-    return lin.weight if lin._parameters["bias"] is None else None
+    # Attributes of a module are slow to read; a replica's weight is not among its parameters.
+    parameters = lin._parameters
+    if parameters.get("bias") is not None:
+        return None
+    return parameters["weight"] if "weight" in parameters else lin.weight

@@ -26,7 +26,7 @@ def empty_projection(x: Tensor, width: int) -> Tensor:
 
 
 def empty_sums(x: Tensor, *shape: int) -> Tensor:
-    return torch.empty(shape, dtype=_native.accumulator(x.dtype), device=x.device)
+    return torch.empty(*shape, dtype=_native.accumulator(x.dtype), device=x.device)
 
 
 def project(x: Tensor, weight: Tensor, out: Tensor | None = None) -> Tensor:

@@ -40,17 +40,18 @@ class PatternCache:
 
     def lookup(self, edge_index: Tensor, shape: tuple[int, int], owner: Tensor) -> Entry:
         """A graph too large for the cache is held while the memory of `owner` lives."""
-        device = edge_index.device
-        refuse_during_capture(device)
-        sizes = (edge_index.size(1), shape, device)
-        for entry in self._entries:
+        if edge_index.is_cuda:
+            refuse_during_capture(edge_index.device)
+        sizes, entries = (edge_index.shape, shape, edge_index.device), self._entries
+        for entry in entries:
             if entry.sizes == sizes and _native.equal(edge_index, entry.pattern.edges):
                 break
         else:
             entry = Entry(checked_pattern(edge_index, shape), sizes)
         if entry.nbytes > BYTE_LIMIT:
             self._tie(entry, owner.untyped_storage())
-        self._put_first(entry)
+        if not entries or entry is not entries[0]:
+            self._put_first(entry)
         return entry
 
     def _tie(self, entry: Entry, storage: Any) -> None:
@@ -69,8 +70,6 @@ class PatternCache:
 
     def _put_first(self, first: Entry) -> None:
         with self._lock:
-            if self._entries and self._entries[0] is first:
-                return
             if first in self._entries:
                 self._entries = [first, *(e for e in self._entries if e is not first)]
                 return

@@ -77,7 +77,7 @@ def check_edge_index(edge_index: Any) -> None:
     check_tensor("edge_index", edge_index)
     if edge_index.dtype not in (torch.int64, torch.int32):
         raise TypeError(f"edge_index must be int64 or int32, not {edge_index.dtype}")
-    if edge_index.dim() != 2 or edge_index.size(0) != 2:
+    if edge_index.ndim != 2 or edge_index.shape[0] != 2:
         raise ValueError(f"edge_index must have shape [2, E], not {list(edge_index.shape)}")
 
 

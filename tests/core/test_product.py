@@ -177,3 +177,27 @@ def test_rows_stay_in_place_where_no_order_helps():
     chain = torch.arange(2**20 + 1).unfold(0, 2, 1).t()
     for edges in (chain, torch.randint(2**17, (2, 2**21))):
         assert fg.Graph.from_edge_index(edges).prepared(torch.float32).csr.order is None
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_a_single_column_on_rows_of_every_length(backend, dtype):
+    targets = torch.arange(41).repeat_interleave(torch.arange(41).roll(2))
+    edges = torch.stack([torch.randint(1, 41, targets.shape), targets])
+    edges[0, targets == 9] = 0
+    a = fg.Graph.from_edge_index(edges, torch.randn(len(targets))).to(backend)
+    x = torch.randn(41, 3, device=backend).to(dtype)
+    expected = dense_of(a) @ x.double()
+    assert_near(a @ x[:, 1], expected[:, 1], 4)
+    assert_near(a @ x[:, 1].contiguous(), expected[:, 1], 4)
+    x[0] = torch.nan  # which the row before the ninth loads, but must not use
+    assert (a @ x[:, 0]).isnan().nonzero().tolist() == [[9]]
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_wide_products_in_slabs(backend, dtype):
+    a = random_matrix(700, 1100, 12_000, backend)
+    x = torch.randn(2, 1100, 515, device=backend).to(dtype)
+    z, w = torch.randn(2, 2, 700, 515, device=backend).to(dtype)
+    bias = torch.randn(515, device=backend).to(dtype)
+    expected = 2 * dense_of(a) @ x.double() - z.double() + w.double() + bias.double()
+    assert_near(a.prepared(dtype).product(x, Terms(2.0, z, -1.0, w, bias), out=z), expected, 4)
