@@ -12,7 +12,8 @@ function(add_instruction_set name)
   target_include_directories(fastgcn_${name} PRIVATE ..)
   target_link_libraries(fastgcn_${name} PRIVATE OpenMP::OpenMP_CXX)
   target_compile_definitions(fastgcn_${name} PRIVATE FASTGCN_ISA=${name} FASTGCN_ISA_NAME="${name}")
-  target_compile_options(fastgcn_${name} PRIVATE -Wall -Wextra -O2 -ffp-contract=fast ${ARGN})
+  # Vectors are passed only to inlined functions, so their calling convention does not matter.
+  target_compile_options(fastgcn_${name} PRIVATE -Wall -Wextra -Wno-psabi -O2 -ffp-contract=fast ${ARGN})
   target_sources(fastgcn_cpu PRIVATE $<TARGET_OBJECTS:fastgcn_${name}>)
 endfunction()
 

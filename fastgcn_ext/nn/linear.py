@@ -72,4 +72,5 @@ def bare_weight(lin: Any, x: Any, bare_type: Any) -> Tensor | None:
     parameters = lin._parameters
     if parameters.get("bias") is not None:
         return None
-    return parameters["weight"] if "weight" in parameters else lin.weight
+    weight = parameters.get("weight")
+    return lin.weight if weight is None else weight
