@@ -37,8 +37,8 @@ class Series:
 class Sweep:
     """One size varied on two graphs with equal nodes and entries, and so equal arithmetic.
 
-    On the band graph, neighbours lie side by side, so memory is read in order. What the random graph's time grows
-    beyond that is the cache's doing, not the algorithm's.
+    On the band graph, neighbours lie side by side, so memory is read in order. What the random
+    graph's time grows beyond that is the cache's doing, not the algorithm's.
     """
 
     variable: str
