@@ -1,11 +1,9 @@
 """`fastgcn partition`."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-import numpy as np
 import typer
 
 from fastgcn_ext.cli import options
@@ -71,6 +69,7 @@ def _load(
 ) -> tuple["Edges", dict[str, Any], dict[str, Any], dict[str, Any]]:
     """The edges, the arrays with a row for each node, the split, and a description."""
     from fastgcn_ext.cli.train_nodes import load
+    from fastgcn_ext.data.own import with_features
     from fastgcn_ext.data.planetoid import TITLES
     from fastgcn_ext.data.readers import read_edges
     from fastgcn_ext.training.results import describe
@@ -86,24 +85,6 @@ def _load(
     if edges.node_ids is None:
         raise ValueError(f"{name} is a {edges.shape[0]} x {edges.shape[1]} matrix, not a graph")
     if source.features:
-        edges, by_node["features"] = _join(edges, source.features, source.reading["text_ids"])
+        edges, by_node["features"] = with_features(edges, source.features, source.reading["text_ids"])
     about = {"dataset": name, "nodes": edges.shape[0], "edges": len(edges.source)}
     return edges, by_node, {}, about
-
-
-def _join(edges: "Edges", path: Path, text_ids: bool) -> tuple["Edges", Any]:
-    """The edges and the features in one numbering, for a graph without labels."""
-    import pyarrow as pa
-
-    from fastgcn_ext.data.own import _row_ids
-    from fastgcn_ext.data.readers.ids import compact
-    from fastgcn_ext.data.readers.nodes import read_features
-
-    known = pa.chunked_array([edges.node_ids])
-    file = read_features(path, known, text_ids)
-    (renumbered, described), ids = compact([known, *_row_ids([file], known)], text_ids)
-    if lacking := np.delete(ids, described)[:1].tolist():
-        raise ValueError(f"{path} has no row for node {lacking[0]}")
-    ends = {"source": renumbered[edges.source], "target": renumbered[edges.target]}
-    joined = replace(edges, **ends, shape=(len(ids), len(ids)), node_ids=ids)
-    return joined, file.values[np.argsort(described)]

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse
 
-from fastgcn_ext.data.dataset import UNLABELLED, NodeDataset, stratified_split
+from fastgcn_ext.data.dataset import UNLABELLED, Features, NodeDataset, stratified_split
 from fastgcn_ext.data.edges import Edges
 from fastgcn_ext.data.readers.ids import compact
 from fastgcn_ext.data.readers.nodes import NodeRows, read_features, read_labels
@@ -47,18 +47,34 @@ def own_dataset(
 
     if features is None:
         matrix = scipy.sparse.eye_array(len(ids), dtype=np.float32, format="csr")
-    elif (lacking := np.setdiff1d(np.arange(len(ids)), file_nodes[1])).size:
-        raise ValueError(
-            f"{features} has no row for node {ids[lacking[0]]} "
-            f"({len(lacking)} of the {len(ids)} nodes lack one)"
-        )
     else:
-        matrix = files[1].values[np.argsort(file_nodes[1])]
+        matrix = _in_node_order(files[1], file_nodes[1], ids)
 
-    source, target = graph_nodes[edges.source], graph_nodes[edges.target]
-    edges = replace(edges, source=source, target=target, shape=(len(ids),) * 2, node_ids=ids)
+    edges = _renumbered(edges, graph_nodes, ids)
     split = stratified_split(classes, seed, *shares)
     return NodeDataset(name, edges, matrix, classes, label_rows.class_names, split)
+
+
+def with_features(edges: Edges, features: Path, text_ids: bool = False) -> tuple[Edges, Features]:
+    """A graph without labels, and its features, in one numbering."""
+    graph_ids = pa.chunked_array([edges.node_ids])
+    file = read_features(features, graph_ids, text_ids)
+    (graph_nodes, file_nodes), ids = compact([graph_ids, *_row_ids([file], graph_ids)], text_ids)
+    return _renumbered(edges, graph_nodes, ids), _in_node_order(file, file_nodes, ids)
+
+
+def _renumbered(edges: Edges, numbers: np.ndarray, ids: np.ndarray) -> Edges:
+    source, target = numbers[edges.source], numbers[edges.target]
+    return replace(edges, source=source, target=target, shape=(len(ids),) * 2, node_ids=ids)
+
+
+def _in_node_order(file: NodeRows, nodes: np.ndarray, ids: np.ndarray) -> Features:
+    if (lacking := np.delete(ids, nodes)).size:
+        raise ValueError(
+            f"{file.path} has no row for node {lacking[0]} "
+            f"({len(lacking)} of the {len(ids)} nodes lack one)"
+        )
+    return file.values[np.argsort(nodes)]
 
 
 def _row_ids(files: list[NodeRows], graph_ids: pa.ChunkedArray) -> list[pa.ChunkedArray]:
