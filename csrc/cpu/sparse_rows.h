@@ -75,13 +75,15 @@ struct Panel {
     const auto* diagonal = static_cast<const Acc*>(a.diagonal);
     const Acc alpha = p.alpha, beta = p.beta;
     const Acc gamma = p.gamma ? *static_cast<const Acc*>(p.gamma) : 1;
+    // The processor prefetches a row's own operands only if they follow each other in memory.
+    const bool has_gaps = a.order || std::max(p.width, y.stride) > Count * N;
     const bool along_rows = kIsScalar && tuning::has_rows_to_vectorise(a);
 
     int64_t begin = a.offsets[span.begin];
     for (int64_t position = span.begin; position < span.end; ++position) {
       const int64_t row = a.row_at(position), end = a.offsets[position + 1];
-      if (Prefetch && a.order && position + tuning::kRowsAhead < a.rows) {
-        const int64_t later = a.order[position + tuning::kRowsAhead];
+      if (Prefetch && has_gaps && position + tuning::kRowsAhead < a.rows) {
+        const int64_t later = a.row_at(position + tuning::kRowsAhead);
         if (diagonal) panel.fetch(entries.x[later], entries.straddles);
         if (y) panel.fetch(y[later], entries.straddles);
         if (z && z.data != y.data) panel.fetch(z[later], entries.straddles);
