@@ -224,6 +224,16 @@ def copy_edges(edge_index: Tensor, shape: tuple[int, int]) -> tuple[Tensor, bool
     return (edges, has_loops) if in_range else None
 
 
+def permute(values: Tensor, permutation: Tensor) -> Tensor:
+    """`values[permutation]`, which torch would compute on a single CPU thread."""
+    out = empty(values, values.shape)
+    if not values.is_cpu or values.is_neg():
+        return torch.index_select(values, 0, permutation, out=out)
+    arguments = permutation.data_ptr(), out.numel(), out.data_ptr()
+    cpu.permute(_integers(values), *arguments, torch.get_num_threads())
+    return out
+
+
 def equal(a: Tensor, b: Tensor) -> bool:
     """Whether two vectors, or two [2, E] tensors, of 4-byte or 8-byte elements are the same."""
     if not a.is_cpu or a.is_neg() or b.is_neg():

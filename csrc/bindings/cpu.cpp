@@ -110,6 +110,11 @@ std::pair<bool, bool> copy_edges(const IntegersTuple& given, int64_t count, int3
   return {outcome.in_range, outcome.has_loops};
 }
 
+void permute(const IntegersTuple& values, Address permutation, int64_t count, Address out,
+             int threads) {
+  cpu::permute(to_integers(values, 0), pointer<int32_t>(permutation), count, pointer(out), threads);
+}
+
 void advise_huge_pages(Address data, size_t bytes) { cpu::advise_huge_pages(pointer(data), bytes); }
 
 }  // namespace
@@ -128,6 +133,7 @@ PYBIND11_MODULE(_cpu, module) {
   module.def("merge_pairs", merge_pairs, without_gil);
   module.def("equal", equal, without_gil);
   module.def("copy_edges", copy_edges, without_gil);
+  module.def("permute", permute, without_gil);
   module.def("advise_huge_pages", advise_huge_pages);
   module.def("instruction_sets", cpu::instruction_sets);
   module.def("instruction_set", cpu::instruction_set);

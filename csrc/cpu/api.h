@@ -72,7 +72,7 @@ struct RowReordering {
 };
 void reorder_rows(const Csr& pattern, const RowReordering& to, int threads);
 
-// A strided vector of 4-byte or 8-byte integers.
+// A strided vector of 4-byte or 8-byte integers, or of floats taken as their bits.
 struct Integers {
   const void* data;
   int64_t stride;
@@ -93,6 +93,9 @@ struct CopyOutcome {
   bool has_loops;
 };
 CopyOutcome copy_edges(const EdgeCopy& copy, int threads);
+
+// out[i] = values[permutation[i]], for values of 4 or 8 bytes.
+void permute(Integers values, const int32_t* permutation, int64_t count, void* out, int threads);
 
 // Asks for huge pages under memory that is about to be written for the first time.
 void advise_huge_pages(void* data, size_t bytes);

@@ -1,4 +1,4 @@
-// Single passes over a caller's edges: taking a checked copy, and comparing them with one.
+// Single passes over a caller's edges: copying, permuting and comparing them.
 #include <atomic>
 
 #include "cpu/api.h"
@@ -41,7 +41,23 @@ CopyOutcome copy_range(const EdgeCopy& copy, int64_t begin, int64_t end) {
   return {in_range, has_loops};
 }
 
+template <class Bits>
+void permute_range(Integers values, const int32_t* permutation, void* out, int64_t begin,
+                   int64_t end) {
+  for (int64_t i = begin; i < end; ++i) {
+    static_cast<Bits*>(out)[i] =
+        static_cast<const Bits*>(values.data)[permutation[i] * values.stride];
+  }
+}
+
 }  // namespace
+
+void permute(Integers values, const int32_t* permutation, int64_t count, void* out, int threads) {
+  const auto permute_some = values.bytes == 8 ? permute_range<int64_t> : permute_range<int32_t>;
+  parallel_ranges(count, kGrain, threads, [&](int64_t begin, int64_t end) {
+    permute_some(values, permutation, out, begin, end);
+  });
+}
 
 CopyOutcome copy_edges(const EdgeCopy& copy, int threads) {
   const auto copy_some = copy.sources.bytes == 8 ? copy_range<int64_t> : copy_range<int32_t>;

@@ -237,7 +237,8 @@ class Graph(Adjacency):
         if not is_direct or self._diagonal is not None:
             return super().column_sums()
         # In one ordered pass, so that a forward pass alone never sorts for the transpose.
-        sums = edges[int(self._transposed)].bincount(values.double(), self.shape[1])
+        weights = None if self._values is None else values.double()
+        sums = edges[int(self._transposed)].bincount(weights, self.shape[1])
         return sums.to(accumulator(values.dtype))
 
     def without_loops(self) -> Self:

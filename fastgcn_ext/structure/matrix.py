@@ -67,5 +67,4 @@ def _in_row_order(values: Tensor, permutation: Tensor | None, dtype: torch.dtype
     # The ones of an unweighted graph are a single expanded element, the same in any order.
     if permutation is None or values.stride(0) == 0:
         return _native.addressable(values)
-    out = _native.empty(values, values.shape, dtype)
-    return torch.index_select(values, 0, permutation, out=out)
+    return _native.permute(values, permutation)
