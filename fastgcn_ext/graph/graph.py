@@ -243,7 +243,7 @@ class Graph(Adjacency):
 
     def without_loops(self) -> Self:
         if self._pattern.may_have_loops():
-            return self._with(self._edge_values().masked_fill(self._is_loop(), 0))
+            return self._with(torch.where(self._is_loop(), 0, self._edge_values()))
         return self if self._diagonal is None else self._with(self._values)
 
     def loop_weights(self, fill: float, keep_last: bool) -> Tensor:
@@ -251,12 +251,11 @@ class Graph(Adjacency):
         if not self._pattern.may_have_loops():
             filled = torch.full((nodes,), fill, dtype=dtype, device=self.device)
             return filled if self._diagonal is None else self._diagonal
-        values = self._edge_values()
-        is_loop, sources = self._is_loop(), self._pattern.edges[0].long()
-        numbers = torch.arange(1, sources.size(0) + 1, device=self.device)
-        last = numbers.new_zeros(nodes).scatter_reduce(0, sources, numbers * is_loop, "amax")
-        counted = last[sources] == numbers if keep_last else is_loop
-        sums = self._with(values.masked_fill(~counted, 0), self._diagonal).row_sums()
+        values, is_loop = self._edge_values(), self._is_loop()
+        last = self._last_loops(is_loop)
+        if keep_last and self._diagonal is None:
+            return torch.cat([values.new_full((1,), fill), values])[last]
+        sums = self._with(torch.where(is_loop, values, 0), self._diagonal).row_sums()
         return sums.masked_fill(last == 0, fill) if self._diagonal is None else sums
 
     def scaled(self, left: Tensor, right: Tensor, diagonal: Tensor | None) -> Self:
@@ -286,6 +285,15 @@ class Graph(Adjacency):
 
     def _is_loop(self) -> Tensor:
         return torch.eq(*self._pattern.edges.unbind())
+
+    def _last_loops(self, is_loop: Tensor) -> Tensor:
+        """The number of each node's last self loop among the edges, counted from 1, or 0."""
+        if is_loop.is_cpu and is_plain(is_loop):  # elsewhere no size may depend on the data
+            at = is_loop.nonzero().squeeze(1)
+        else:
+            at = torch.arange(is_loop.size(0), device=self.device)
+        nodes, numbers = self._pattern.edges[0][at].long(), (at + 1) * is_loop[at]
+        return at.new_zeros(self.shape[0]).scatter_reduce(0, nodes, numbers, "amax")
 
     def _with(self, values: Tensor | None, diagonal: Tensor | None = None) -> Self:
         graph = type(self)(self._pattern, values, diagonal, self._transposed)
