@@ -85,6 +85,8 @@ def _load(
     if edges.node_ids is None:
         raise ValueError(f"{name} is a {edges.shape[0]} x {edges.shape[1]} matrix, not a graph")
     if source.features:
-        edges, by_node["features"] = with_features(edges, source.features, source.reading["text_ids"])
+        edges, by_node["features"] = with_features(
+            edges, source.features, source.reading["text_ids"]
+        )
     about = {"dataset": name, "nodes": edges.shape[0], "edges": len(edges.source)}
     return edges, by_node, {}, about

@@ -88,7 +88,8 @@ class ChebConv(Computation):
 
 def _prefers_one_projection(count: int, narrow: int, wide: int) -> bool:
     """Whether holding all terms side by side beats passing over the wide tensor for each."""
-    return count > 1 and count * narrow <= 2 * wide
+    # One at a time, terms narrower than a vector would also leave the dense blocks mostly empty.
+    return count > 1 and count * narrow <= max(2 * wide, 128 if narrow < 8 else 0)
 
 
 def _sweep_up(matrix: Matrix, x: Tensor, count: int, taps: Taps) -> Tensor | None:
