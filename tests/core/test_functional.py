@@ -16,7 +16,18 @@ from algebra import (
 import fastgcn_ext as fg
 
 # Between them these take every branch: either side narrower, terms together or one by one.
-CHANNELS = [(1, 32), (3, 5), (9, 9), (16, 16), (16, 70), (20, 33), (33, 20), (70, 16), (40, 2), (270, 260)]
+CHANNELS = [
+    (1, 32),
+    (3, 5),
+    (9, 9),
+    (16, 16),
+    (16, 70),
+    (20, 33),
+    (33, 20),
+    (70, 16),
+    (40, 2),
+    (270, 260),
+]
 BATCHES = [(), (3,), (2, 2)]
 
 
