@@ -49,7 +49,7 @@ class GCNConv(nn.GCNConv):
     _pyg_forward = _renamed(nn.GCNConv.forward)
     _has_own_steps = False
     __jit_unused_properties__ = ("_cached_edge_index",)
-    __jit_ignored_attributes__ = ("_trusted",)
+    __jit_ignored_attributes__ = ("_trusted", "_assigned_edges")
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
@@ -107,7 +107,7 @@ class GCNConv(nn.GCNConv):
         """The latest graph as PyG normalises it, made only if somebody asks."""
         latest = None if torch.compiler.is_compiling() else self._trusted.latest
         if latest is None or not self.normalize:
-            return self.__dict__["_cached_edge_index"]
+            return self._assigned_edges
         graph, layout = latest
         options = self.improved, self.add_self_loops, self.flow, next(self.parameters()).dtype
 
@@ -124,7 +124,8 @@ class GCNConv(nn.GCNConv):
 
     @_cached_edge_index.setter
     def _cached_edge_index(self, value: Any) -> None:
-        self.__dict__["_cached_edge_index"] = value
+        # TorchScript needs PyG's name, under which torch 2.11's compiler finds this property again.
+        self._assigned_edges = self.__dict__["_cached_edge_index"] = value
         self._trusted = TrustedLookup()
 
 
