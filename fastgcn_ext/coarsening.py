@@ -119,8 +119,7 @@ def _halve(
 def _by_row(rows: Tensor, columns: Tensor, weights: Tensor, nodes: int) -> WeightedRows:
     csr, _ = _native.sort_entries(rows, columns, (nodes, nodes))
     if csr.permutation is not None:
-        out = _native.empty(weights, weights.shape)
-        weights = torch.index_select(weights, 0, csr.permutation, out=out)
+        weights = _native.permute(weights, csr.permutation)
     return WeightedRows(csr.offsets, csr.columns, weights.contiguous())
 
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks, _native
-from fastgcn_ext._native import NO_TERMS, Terms
+from fastgcn_ext._native import Terms
 from fastgcn_ext.graph import Graph
 from fastgcn_ext.graph.lookup import graph_of_sparse
 from fastgcn_ext.ops.basis import basis
@@ -23,9 +23,7 @@ from fastgcn_ext.ops.recurrence import FAMILIES, Polynomials
 def spmm(a: Operator, x: Tensor) -> Tensor:
     """a @ x, for x of shape [N] or [..., N, F]."""
     _check_operator("a", a)
-    if _is_vector(x):
-        return spmm(a, x.unsqueeze(1)).squeeze(1)
-    return a.product(x, NO_TERMS)
+    return a @ x
 
 
 def cheb_basis(l: Operator, x: Tensor, K: int, *, polynomials: str = "chebyshev") -> Tensor:

@@ -14,7 +14,6 @@ from fastgcn_ext._native import Terms, accumulator
 from fastgcn_ext.distributed.layout import Layout, check_rows, plan
 from fastgcn_ext.distributed.matrix import EdgeDot, Product, ShardedMatrix
 from fastgcn_ext.distributed.ring import Ring, global_mean
-from fastgcn_ext.functional import spmm
 from fastgcn_ext.graph import Adjacency, Graph, conversion
 from fastgcn_ext.ops.guards import check_degrees
 from fastgcn_ext.ops.operator import fixed_product
@@ -128,9 +127,6 @@ class ShardedGraph(Adjacency):
         other = type(self)(self._layout, self._given, self._diagonal, flipped, self._order)
         other._is_fixed, other._memo = self._is_fixed, self._memo
         return other
-
-    def __matmul__(self, x: Tensor) -> Tensor:
-        return spmm(self, x)
 
     def __repr__(self) -> str:
         return f"ShardedGraph(rows={self.rows}, num_nodes={self.num_nodes}, device='{self.device}')"

@@ -12,10 +12,14 @@ from fastgcn_ext.graph.normalise import exact_dtype
 _ROUNDING_OF_WEIGHTS = 1e-6
 
 
-def check_graph(g: Any) -> None:
-    """`g` must be a square `Graph` with finite weights."""
+def check_is_graph(g: Any) -> None:
     if not isinstance(g, Graph):
         raise TypeError(f"g must be a Graph, not {type(g).__name__}")
+
+
+def check_graph(g: Any) -> None:
+    """`g` must be a square `Graph` with finite weights."""
+    check_is_graph(g)
     _checks.check_square("the graph", g.shape)
     if g.dtype is not None and not g.values.isfinite().all():
         raise ValueError("the graph's weights must be finite, but some are NaN or infinite")

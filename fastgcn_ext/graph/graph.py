@@ -149,11 +149,6 @@ class Graph(Adjacency):
         """A `scipy.sparse.csr_array` with duplicates summed."""
         return conversion.to_scipy(self.edge_index, self.values, self.shape)
 
-    def __matmul__(self, x: Tensor) -> Tensor:
-        if isinstance(x, Tensor) and x.dim() == 1:
-            return self.product(x.unsqueeze(1), Terms()).squeeze(1)
-        return self.product(x, Terms())
-
     def __repr__(self) -> str:
         return f"Graph(shape={self.shape}, nnz={self.nnz}, device='{self.device}')"
 

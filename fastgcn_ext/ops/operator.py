@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext._modes import plain_apply
-from fastgcn_ext._native import Terms
+from fastgcn_ext._native import NO_TERMS, Terms
 from fastgcn_ext.ops.product import addend_gradients
 from fastgcn_ext.structure.matrix import Matrix
 
@@ -30,9 +30,14 @@ class Operator(ABC):
     def product(self, x: Tensor, terms: Terms) -> Tensor:
         """A @ x with the given terms (all but `gamma`), differentiably."""
 
+    @abstractmethod
     def prepared(self, dtype: torch.dtype, transposed: bool = False) -> Matrix | None:
         """The matrix for the fused nodes, if there is one and its values need no gradient."""
-        return None
+
+    def __matmul__(self, x: Tensor) -> Tensor:
+        if isinstance(x, Tensor) and x.dim() == 1:
+            return self.product(x.unsqueeze(1), NO_TERMS).squeeze(1)
+        return self.product(x, NO_TERMS)
 
 
 class FixedProduct(torch.autograd.Function):

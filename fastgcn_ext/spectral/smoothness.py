@@ -10,6 +10,7 @@ from fastgcn_ext import _checks
 from fastgcn_ext._native import accumulator
 from fastgcn_ext.functional import spmm
 from fastgcn_ext.graph import Graph, gcn_norm, laplacian
+from fastgcn_ext.graph.checks import check_is_graph
 
 
 def smoothness_penalty(g: Graph, x: Tensor) -> Tensor:
@@ -22,7 +23,8 @@ def smoothness_penalty(g: Graph, x: Tensor) -> Tensor:
         ones = torch.ones_like(imbalance)
         return l.scaled(ones, ones, -imbalance / 2)
 
-    return _quadratic_form(_checked(g).derived("smoothness", make), x)
+    check_is_graph(g)
+    return _quadratic_form(g.derived("smoothness", make), x)
 
 
 def dirichlet_energy(g: Graph, x: Tensor) -> Tensor:
@@ -33,13 +35,8 @@ def dirichlet_energy(g: Graph, x: Tensor) -> Tensor:
         ones = torch.ones(a.shape[0], dtype=a.dtype, device=a.device)
         return a.scaled(-ones, ones, ones)
 
-    return _quadratic_form(_checked(g).derived("dirichlet", make), x)
-
-
-def _checked(g: Graph) -> Graph:
-    if not isinstance(g, Graph):
-        raise TypeError(f"g must be a Graph, not {type(g).__name__}")
-    return g
+    check_is_graph(g)
+    return _quadratic_form(g.derived("dirichlet", make), x)
 
 
 def _quadratic_form(l: Graph, x: Tensor) -> Tensor:
