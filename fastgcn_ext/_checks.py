@@ -5,8 +5,20 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.compiler import is_compiling, is_dynamo_compiling
 
+from fastgcn_ext._modes import PLAIN_TYPES, is_plain
 from fastgcn_ext._native import DTYPE_CODES
+
+SIZE_LIMIT = 2**31 - 2  # of nodes and of entries, which the kernels count in 32 bits
+# By argument name. Past these, a slip of the finger would run for hours or fill the memory.
+COUNT_LIMITS = {
+    "K": 100_000,
+    "levels": 30,
+    "num_layers": 10_000,
+    "scales": 1_000,
+    "seed": 2**64 - 1,
+}
 
 
 def check_tensor(name: str, tensor: Any) -> None:
@@ -14,6 +26,24 @@ def check_tensor(name: str, tensor: Any) -> None:
         raise TypeError(f"{name} must be a tensor, not {type(tensor).__name__}")
     if tensor.layout is not torch.strided:
         raise TypeError(f"{name} must be a dense tensor, not {tensor.layout}")
+    check_memory(name, tensor)
+
+
+def check_memory(name: str, tensor: Tensor) -> None:
+    """Sharding and offloading libraries free or shrink the storage under a live tensor."""
+    if type(tensor) not in PLAIN_TYPES or is_dynamo_compiling():
+        return
+    try:
+        room = tensor.untyped_storage().nbytes() // tensor.itemsize - tensor.storage_offset()
+    except NotImplementedError:  # a transform's wrapper, whose content an op will check
+        return
+    if (tensor.is_contiguous() and tensor.nbytes <= room * tensor.itemsize) or not is_plain(tensor):
+        return
+    last = 0
+    for size, stride in zip(tensor.shape, tensor.stride(), strict=True):
+        last += (size - 1) * stride
+    if last >= room and tensor.numel():
+        raise ValueError(f"the storage of {name} has been freed or shrunk")
 
 
 def check_device(name: str, tensor: Tensor, device: torch.device) -> None:
@@ -27,6 +57,7 @@ def check_floats(name: str, tensor: Any, device: torch.device) -> None:
         check_tensor(name, tensor)
         check_device(name, tensor, device)
         raise TypeError(f"{name} must be float16, bfloat16, float32 or float64, not {tensor.dtype}")
+    check_memory(name, tensor)
 
 
 def check_shape(name: str, tensor: Tensor, shape: tuple[int, ...]) -> None:
@@ -67,6 +98,12 @@ def check_square(name: str, shape: tuple[int, int]) -> None:
         raise ValueError(f"{name} must be square, not {shape[0]} x {shape[1]}")
 
 
+def check_size(kind: str, size: int) -> None:
+    """`kind` is "nodes" or "entries". Traced code checks them when it runs."""
+    if not is_compiling() and type(size) is int and size > SIZE_LIMIT:
+        raise ValueError(f"a graph can have at most {SIZE_LIMIT:,} {kind}, not {size:,}")
+
+
 def checked_count(name: str, count: Any, least: int) -> int:
     if not isinstance(count, int | torch.SymInt):
         try:
@@ -75,4 +112,6 @@ def checked_count(name: str, count: Any, least: int) -> int:
             raise TypeError(f"{name} must be an integer, not {type(count).__name__}") from None
     if count < least:
         raise ValueError(f"{name} must be at least {least}, not {count}")
+    if name in COUNT_LIMITS and count > COUNT_LIMITS[name]:
+        raise ValueError(f"{name} can be at most {COUNT_LIMITS[name]:,}, not {count:,}")
     return count

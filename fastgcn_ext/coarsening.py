@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks, _native
+from fastgcn_ext._checks import SIZE_LIMIT
 from fastgcn_ext._modes import lasting
 from fastgcn_ext._native import WeightedRows
 from fastgcn_ext.graph import Graph
 from fastgcn_ext.graph.checks import check_graph
-from fastgcn_ext.structure.pattern import SIZE_LIMIT
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Edge lists and values out of other libraries' sparse matrices, and back."""
 
+import copy
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 from fastgcn_ext import _checks
 from fastgcn_ext._modes import is_plain, lasting, outside_transforms
 from fastgcn_ext._native import DTYPE_CODES, accumulator
+from fastgcn_ext.structure.pattern import checked_pattern
 
 
 class Entries(NamedTuple):
@@ -32,7 +34,11 @@ def edge_values(name: str, values: Any, edges: Tensor) -> Tensor | None:
     if values.dim() == 2 and values.size(1) == 1:
         values = values.squeeze(1)
     _checks.check_shape(name, values, (edges.size(1),))
-    return values if values.dtype in DTYPE_CODES else values.float()
+    if values.dtype in DTYPE_CODES:
+        return values
+    _checks.check_size("entries", edges.size(1))
+    is_wide = values.itemsize >= 4 and values.device.type in ("cpu", "cuda")
+    return values.double() if is_wide else values.float()
 
 
 def diagonal_values(diagonal: Any, shape: tuple[int, int], edges: Tensor) -> Tensor | None:
@@ -41,6 +47,29 @@ def diagonal_values(diagonal: Any, shape: tuple[int, int], edges: Tensor) -> Ten
         _checks.check_floats("diagonal", diagonal, edges.device)
         _checks.check_shape("diagonal", diagonal, shape[:1])
     return diagonal
+
+
+def check_state(state: Any, newest_format: int) -> None:
+    """Checks what a saved `Graph` holds beside its tensors."""
+    version = state.get("format") if isinstance(state, dict) else None
+    if isinstance(version, int) and version > newest_format:
+        raise ValueError(f"this graph has format {version}: upgrade fastgcn-ext")
+    match state:
+        case {
+            "format": int(),
+            "edges": Tensor(),
+            "shape": tuple([int(rows), int(columns)]),
+            "values": Tensor() | None as values,
+            "diagonal": Tensor() | None as diagonal,
+            "transposed": bool(),
+            "node_ids": None | (list(), str()) as ids,
+        } if (
+            min(rows, columns) >= 0
+            and (diagonal is None or values is not None)
+            and (ids is None or len(ids[0]) in (rows, columns))
+        ):
+            return
+    raise ValueError("this saved graph is damaged: its parts are missing or do not fit together")
 
 
 def bare_indices(edge_index: Any) -> Any:
@@ -79,11 +108,14 @@ def _torch_entries(matrix: Tensor) -> Entries:
     if matrix.dim() != 2 or matrix.sparse_dim() != 2:
         raise ValueError(f"a sparse matrix must have two dimensions, not {list(matrix.shape)}")
     rows, columns = matrix.shape
+    _checks.check_size("nodes", max(rows, columns))
+    _checks.check_size("entries", matrix._nnz())
     if matrix.layout is torch.sparse_coo:
         if matrix.requires_grad:  # only a coalesced tensor's values are differentiable
-            matrix = matrix.coalesce()
+            matrix = _coalesced(matrix)
         edges = owner = matrix._indices()
         values = matrix.values() if matrix.requires_grad else matrix._values()
+        _check_indices(edges, 2)
     else:
         by_row = matrix.layout is torch.sparse_csr
         offsets = matrix.crow_indices() if by_row else matrix.ccol_indices()
@@ -95,19 +127,43 @@ def _torch_entries(matrix: Tensor) -> Entries:
     return Entries(edges, checked, (columns, rows), True, owner)
 
 
+def _check_indices(indices: Tensor, dims: int) -> None:
+    _checks.check_tensor("a sparse matrix's indices", indices)
+    if indices.is_floating_point() or indices.is_complex():
+        raise TypeError(f"a sparse matrix's indices must be integers, not {indices.dtype}")
+    if indices.dim() != dims:
+        raise ValueError(f"a sparse matrix's indices cannot have shape {list(indices.shape)}")
+
+
+def _coalesced(matrix: Tensor) -> Tensor:
+    """torch trusts the entries, and would merge one that lies outside into another."""
+    if not matrix.is_coalesced():
+        indices = matrix._indices()
+        _check_indices(indices, 2)
+        edge_values("a sparse matrix's values", matrix._values(), indices)
+        checked_pattern(indices, (matrix.size(1), matrix.size(0)))
+    return matrix.coalesce()
+
+
 def _expand(offsets: Tensor, indices: Tensor, lines: int) -> Tensor:
+    _check_indices(offsets, 1)
+    _check_indices(indices, 1)
+    _check_offsets(offsets, lines, len(indices))
+    narrow = indices.dtype is torch.int32
+    return torch._convert_indices_from_csr_to_coo(offsets, indices, out_int32=narrow)
+
+
+def _check_offsets(offsets: Tensor | np.ndarray, lines: int, entries: int) -> None:
     if (
         offsets.shape != (lines + 1,)
         or offsets[0] != 0
-        or offsets[-1] != len(indices)
-        or (offsets.diff() < 0).any()
+        or offsets[-1] != entries
+        or (offsets[1:] < offsets[:-1]).any()  # their differences could overflow
     ):
         raise ValueError(
             f"a compressed sparse matrix needs {lines + 1} offsets that rise from 0 to its "
-            f"{len(indices)} entries"
+            f"{entries} entries"
         )
-    narrow = indices.dtype is torch.int32
-    return torch._convert_indices_from_csr_to_coo(offsets, indices, out_int32=narrow)
 
 
 def _scipy_entries(matrix: Any) -> Entries:
@@ -117,12 +173,28 @@ def _scipy_entries(matrix: Any) -> Entries:
         raise TypeError(f"expected a torch or SciPy sparse matrix, not {type(matrix).__name__}")
     if matrix.ndim != 2:
         raise ValueError(f"a sparse matrix must have two dimensions, not {list(matrix.shape)}")
-    if hasattr(matrix, "check_format"):
-        matrix.check_format()
-    coo = matrix.tocoo()
+    rows, columns = map(int, matrix.shape)
+    _checks.check_size("nodes", max(rows, columns))
+    _checks.check_size("entries", int(matrix.nnz))
+    coo = _checked_scipy(matrix).tocoo()
     edges = torch.from_numpy(np.stack([coo.col, coo.row]))
-    values = edge_values("a sparse matrix's values", torch.tensor(coo.data), edges)
-    return Entries(edges, values, (int(coo.shape[0]), int(coo.shape[1])), False, edges)
+    _check_indices(edges, 2)
+    # torch takes no reversed strides, foreign byte order or long double.
+    dtype = np.float64 if coo.dtype.type is np.longdouble else coo.dtype.type
+    data = torch.from_numpy(np.require(coo.data, dtype, ["C", "A", "W"]))
+    values = edge_values("a sparse matrix's values", data, edges)
+    return Entries(edges, values, (rows, columns), False, edges)
+
+
+def _checked_scipy(matrix: Any) -> Any:
+    """SciPy's conversions trust the arrays, which users may have edited."""
+    if hasattr(matrix, "indptr"):
+        matrix = copy.copy(matrix)  # SciPy's own check replaces the arrays
+        matrix.check_format()
+        _check_offsets(matrix.indptr, len(matrix.indptr) - 1, len(matrix.indices))
+    elif matrix.format == "lil" and list(map(len, matrix.rows)) != list(map(len, matrix.data)):
+        raise ValueError("each row of a LIL matrix needs as many values as columns")
+    return matrix
 
 
 def to_scipy(edge_index: Tensor, values: Tensor, shape: tuple[int, int]) -> Any:
