@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,6 @@ MISSING = rf"(?i:|-|\?|n/?a|<na>|nan|null|none|{SPREADSHEET_ERROR})"
 _FINITE_NUMBER = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
 _CELLS_WORTH_A_THREAD = 1 << 18
 
-Result = TypeVar("Result")
 Cells: TypeAlias = pa.Array | pa.ChunkedArray
 LineOf = Callable[[int], int]
 """Gives the number of the line on which the cell at an index stands."""
@@ -93,17 +92,16 @@ def require(good: np.ndarray, cells: Cells, complaint: str, line_of: LineOf) -> 
         raise ValueError(f"line {line_of(index)}: {shown} {complaint}")
 
 
-def map_parts(function: Callable[[Cells], Result], cells: Cells) -> list[Result]:
-    """`function` of consecutive parts of the cells, on all cores if there are many cells."""
+def _to_floats(cells: Cells) -> np.ndarray:
+    """On all cores if there are many cells."""
     size = max(_CELLS_WORTH_A_THREAD, -(-len(cells) // pa.cpu_count()))
     if len(cells) <= size:
-        return [function(cells)]
+        return np.array(cells.cast(pa.float64()))
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        return list(pool.map(function, (cells[i : i + size] for i in range(0, len(cells), size))))
-
-
-def _to_floats(cells: Cells) -> np.ndarray:
-    return np.concatenate(map_parts(lambda part: np.asarray(part.cast(pa.float64())), cells))
+        parts = pool.map(
+            lambda i: cells[i : i + size].cast(pa.float64()), range(0, len(cells), size)
+        )
+        return np.concatenate([np.asarray(part) for part in parts])
 
 
 def _without_decimal_commas(cells: Cells, what: str, line_of: LineOf) -> Cells:

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastgcn_ext.data.readers.cells import MISSING, SPREADSHEET_ERROR, map_parts, matches
+from fastgcn_ext.data.readers.cells import MISSING, SPREADSHEET_ERROR, matches
+from fastgcn_ext.data.readers.distinct import encode
 
 _INTEGER = r"[+-]?\d+"
 _WHOLE_LOOKING = r"[+-]?\d+(\.0*|(\.\d*)?[eE]\+?\d\d?)?"
@@ -37,7 +38,7 @@ def compact(
     if not as_text and all(column.type == pa.int64() for column in columns):
         return _compact_integers(columns)
     codes, names = _encode([column.cast(pa.string()) for column in columns])
-    _refuse(names, matches(names, ""), "")
+    _refuse(names, np.asarray(pc.binary_length(names)) == 0, "")
     if not pc.all(pc.string_is_ascii(names)).as_py():
         # An accented letter is the same whether it was saved as one code point or as two.
         composed = [unicodedata.normalize("NFC", name) for name in names.to_pylist()]
@@ -46,7 +47,7 @@ def compact(
     if as_text or (ranked := _rank_numbers(names)) is None:
         ranked = _rank_text(names)
     rank, ids = ranked
-    return [rank[code] for code in codes], ids
+    return _ranked(rank, codes), ids
 
 
 def check_words(ids: np.ndarray, columns: Sequence[np.ndarray]) -> None:
@@ -74,7 +75,7 @@ def _compact_integers(columns: Sequence[pa.ChunkedArray]) -> tuple[list[np.ndarr
     if high - low > 8 * sum(map(len, columns)):  # too sparse for a table of every value
         codes, distinct = _encode(columns)
         ids, rank = np.unique(np.asarray(distinct), return_inverse=True)
-        return [rank[code] for code in codes], ids
+        return _ranked(rank, codes), ids
 
     offsets = [np.concatenate(column.chunks) for column in columns]
     present = np.zeros(high - low + 1, bool)
@@ -82,23 +83,25 @@ def _compact_integers(columns: Sequence[pa.ChunkedArray]) -> tuple[list[np.ndarr
         offset -= low
         present[offset] = True
     if not present.all():
-        rank = np.cumsum(present) - 1
-        offsets = [rank[offset] for offset in offsets]
+        offsets = _ranked(np.cumsum(present) - 1, offsets)
     return offsets, np.flatnonzero(present) + low
 
 
 def _encode(columns: Sequence[pa.ChunkedArray]) -> tuple[list[np.ndarray], pa.Array]:
     """Each column as indices into the distinct values of all columns, and those values."""
     whole = pa.chunked_array([chunk for column in columns for chunk in column.chunks])
-    parts = map_parts(lambda part: part.dictionary_encode().combine_chunks(), whole)
-    merged = pa.chunked_array(parts).combine_chunks()
-    ends = np.cumsum([len(column) for column in columns])
-    return np.split(np.asarray(merged.indices), ends[:-1]), merged.dictionary
+    codes, values = encode(whole)
+    return np.split(codes, np.cumsum([len(column) for column in columns])[:-1]), values
+
+
+def _ranked(rank: np.ndarray, codes: Sequence[np.ndarray]) -> list[np.ndarray]:
+    narrow = rank.astype(np.int32 if len(rank) <= 2**31 else np.int64)  # more of it stays in cache
+    return [narrow[code] for code in codes]
 
 
 def _rank_numbers(names: pa.Array) -> tuple[np.ndarray, np.ndarray] | None:
     """The order of ids that are all whole numbers, such as `12.0`, `007` or 30 digits."""
-    if not matches(names, _WHOLE_LOOKING).all():
+    if not all(matches(part, _WHOLE_LOOKING).all() for part in (names[:16], names)):
         return None
     decimals = [Decimal(name) for name in names.to_pylist()]
     if any(value != int(value) for value in decimals):
@@ -123,11 +126,14 @@ def _rank_numbers(names: pa.Array) -> tuple[np.ndarray, np.ndarray] | None:
 
 
 def _rank_text(names: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    # Sorting by length first puts digits in rising order; words all get the greatest length.
-    length = np.where(matches(names, r"\d+"), pc.binary_length(names), np.iinfo(np.int32).max)
-    keys = pa.table({"length": length, "name": names})
-    order = pc.sort_indices(keys, [("length", "ascending"), ("name", "ascending")])
-    return np.argsort(order), np.asarray(names.take(order))
+    order = np.asarray(pc.sort_indices(names))
+    if (is_digits := np.asarray(pc.ascii_is_decimal(names))).any():
+        # Sorting by length too puts digits in rising order; words all get the greatest length.
+        length = np.where(is_digits, pc.binary_length(names), np.iinfo(np.int32).max)
+        order = order[np.argsort(length[order], kind="stable")]
+    rank = np.empty(len(names), np.int64)
+    rank[order] = np.arange(len(names))
+    return rank, np.asarray(names.take(order))
 
 
 def _refuse(names: pa.Array, bad: np.ndarray, complaint: str) -> None:
