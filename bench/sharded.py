@@ -17,10 +17,10 @@ import torch.distributed as dist
 
 import fastgcn_ext as fg
 from fastgcn_ext.data import generators
+from fastgcn_ext.data.shards import write_shards
 from fastgcn_ext.distributed import ShardedGraph, global_mean, load_shard
 from fastgcn_ext.distributed.partition import balanced_rows, cut
 from fastgcn_ext.distributed.ring import Ring
-from fastgcn_ext.distributed.storage import write_shards
 from fastgcn_ext.profiling.memory import peak_memory
 from fastgcn_ext.profiling.units import count, parse_count, size
 

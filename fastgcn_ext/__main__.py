@@ -1,5 +1,3 @@
-import sys
+from _fastgcn_launcher import launch
 
-from fastgcn_ext.cli import main
-
-sys.exit(main())
+launch()

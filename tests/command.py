@@ -1,7 +1,9 @@
-"""Running the `fastgcn` command inside the test process."""
+"""Running the `fastgcn` command, inside the test process or in one of its own."""
 
 import io
 import json
+import subprocess
+import sys
 from contextlib import redirect_stderr, redirect_stdout
 
 from fastgcn_ext.cli import main
@@ -29,3 +31,10 @@ def run_error(*args):
     assert err.startswith("fastgcn: error: ")
     assert err.count("\n") == 1, err
     return err
+
+
+def start(*args, before="", **options):
+    """`fastgcn ARGS` in a process of its own, which first runs the statements `before`."""
+    code = f"{before}\nfrom _fastgcn_launcher import launch\nlaunch()"
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    return subprocess.Popen([sys.executable, "-c", code, *map(str, args)], **options)

@@ -9,20 +9,23 @@ import typer
 
 from fastgcn_ext.cli import measuring, options
 from fastgcn_ext.cli.output import console, print_json
-from fastgcn_ext.data.atomic import atomic_write, check_writable
+from fastgcn_ext.data.atomic import check_writable
+from fastgcn_ext.data.images import image_format, save_figure
 
 if TYPE_CHECKING:
     from fastgcn_ext.profiling.growth import Scaling
     from fastgcn_ext.profiling.rows import Settings
 
 _SCALING = "Scaling"
-_PLOT_TYPES = ("png", "svg", "pdf")
 
 
 def bench(
     graphs: Annotated[list[str] | None, typer.Argument(help=measuring.GRAPH_HELP)] = None,
     features: Annotated[
-        list[int] | None, typer.Option(min=1, help="Channels; repeat it for several. 32 if absent.")
+        list[int] | None,
+        typer.Option(
+            min=1, callback=options.countable, help="Channels; repeat it for several. 32 if absent."
+        ),
     ] = None,
     K: measuring.Terms = 5,
     only: Annotated[
@@ -41,7 +44,7 @@ def bench(
     plot: Annotated[
         Path | None,
         typer.Option(
-            help="Draw the sweeps in this png, svg or pdf file.", rich_help_panel=_SCALING
+            help="Draw the sweeps in this png, svg, pdf or jpg file.", rich_help_panel=_SCALING
         ),
     ] = None,
     device: options.DeviceName = "cpu",
@@ -121,23 +124,19 @@ def _scaling(
     from fastgcn_ext.profiling.scaling import STAGES, Experiment
     from fastgcn_ext.profiling.units import parse_count
 
-    file_type = plot.suffix[1:].lower() if plot else ""
     if plot:
         check_writable(plot)
-        if file_type not in _PLOT_TYPES:
-            raise ValueError(f"--plot {plot} must end in one of {', '.join(_PLOT_TYPES)}")
+        image_format(plot)
     with measuring.stages(STAGES) as on_stage:
         found = Experiment(parse_count(largest), width, K, device, settings, seed, on_stage).run()
-    if as_json:
-        print_json(found.as_dict())
-    else:
-        _print_scaling(found)
-    if plot:
-        from fastgcn_ext.profiling import plots
+    try:
+        print_json(found.as_dict()) if as_json else _print_scaling(found)
+    finally:  # even if stdout has been closed
+        if plot:
+            from fastgcn_ext.profiling import plots
 
-        with atomic_write(plot) as stream:
-            stream.write(plots.render(plots.scaling(found), file_type))
-        console(stderr=True).print(f"Wrote {plot}")
+            save_figure(plot, plots.scaling(found), dpi=90)
+            console(stderr=True).print(f"Wrote {plot}")
 
 
 def _print_scaling(found: "Scaling") -> None:

@@ -10,6 +10,7 @@ import typer
 from rich import box
 from rich.table import Table
 
+from fastgcn_ext.cli.options import countable
 from fastgcn_ext.cli.output import console, progress
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def _positive(value: float | None) -> float | None:
     return value
 
 
-Terms = Annotated[int, typer.Option("--K", min=2, help="Chebyshev terms.")]
+Terms = Annotated[int, typer.Option("--K", min=2, callback=countable, help="Chebyshev terms.")]
 DtypeName = Annotated[
     Literal["float32", "float64", "float16", "bfloat16"],
     typer.Option("--dtype", help="Of features and weights."),

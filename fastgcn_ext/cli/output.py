@@ -10,9 +10,15 @@ from rich.progress import Progress
 from rich.table import Table
 
 
+class _Console(Console):
+    def show_cursor(self, show: bool = True) -> bool:
+        """Never hides it: a command that a signal ends could not bring it back."""
+        return False
+
+
 def console(stderr: bool = False) -> Console:
     """A console that takes strings literally, since file and node names may look like markup."""
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+    return _Console(stderr=stderr, markup=False, emoji=False, highlight=False)
 
 
 def progress() -> Progress:
@@ -28,7 +34,7 @@ def progress() -> Progress:
 
 def print_json(result: Any) -> None:
     """Print `result` as strict JSON, with null for NaN and the infinities."""
-    print(json.dumps(_finite(result), indent=2, allow_nan=False))
+    print(json.dumps(_finite(result), indent=2, allow_nan=False), flush=True)
 
 
 def print_fields(fields: Mapping[str, object]) -> None:

@@ -1,6 +1,5 @@
 """`fastgcn partition`."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,10 +7,11 @@ import typer
 
 from fastgcn_ext.cli import options
 from fastgcn_ext.cli.output import print_fields, print_json, progress
+from fastgcn_ext.data import OnProgress
 from fastgcn_ext.training.recipe import Scaling
 
 if TYPE_CHECKING:
-    from fastgcn_ext.cli.train_nodes import Source
+    from fastgcn_ext.cli.datasets import Source
     from fastgcn_ext.data.edges import Edges
 
 
@@ -35,10 +35,10 @@ def partition(
     as_json: options.JsonFlag = False,
 ) -> None:
     """Cut a graph into shards with equal numbers of entries, to train under torchrun."""
-    from fastgcn_ext.cli.train_nodes import Source
+    from fastgcn_ext.cli.datasets import Source
     from fastgcn_ext.cli.train_shards import command
+    from fastgcn_ext.data.shards import check_free, write_shards
     from fastgcn_ext.distributed.partition import balanced_rows, cut
-    from fastgcn_ext.distributed.storage import check_free, write_shards
     from fastgcn_ext.training.task import normalized
 
     check_free(out)
@@ -65,28 +65,25 @@ def partition(
 
 
 def _load(
-    source: "Source", seed: int, on_progress: Callable[[float], None]
+    source: "Source", seed: int, on_progress: OnProgress
 ) -> tuple["Edges", dict[str, Any], dict[str, Any], dict[str, Any]]:
     """The edges, the arrays with a row for each node, the split, and a description."""
-    from fastgcn_ext.cli.train_nodes import load
     from fastgcn_ext.data.own import with_features
-    from fastgcn_ext.data.planetoid import TITLES
     from fastgcn_ext.data.readers import read_edges
     from fastgcn_ext.training.results import describe
 
     name = str(source.dataset)
-    if source.labels or name.lower() in TITLES or not Path(name).exists():
-        data = load(source, seed, on_progress)
+    if source.labels or source.is_published or not Path(name).exists():
+        data = source.load(seed, on_progress)
         by_node = {"features": data.features, "labels": data.labels}
         return data.edges, by_node, data.split._asdict(), describe(data)
     if source.shares:
         raise ValueError("--split needs --labels")
     edges, by_node = read_edges(name, on_progress=on_progress, **source.reading), {}
-    if edges.node_ids is None:
-        raise ValueError(f"{name} is a {edges.shape[0]} x {edges.shape[1]} matrix, not a graph")
+    edges.check_square(name)
     if source.features:
         edges, by_node["features"] = with_features(
-            edges, source.features, source.reading["text_ids"]
+            name, edges, source.features, source.reading["text_ids"]
         )
     about = {"dataset": name, "nodes": edges.shape[0], "edges": len(edges.source)}
     return edges, by_node, {}, about

@@ -7,7 +7,7 @@ import typer
 
 from fastgcn_ext.cli import measuring, options
 from fastgcn_ext.cli.output import console, print_fields, print_json
-from fastgcn_ext.data.atomic import atomic_write, check_writable
+from fastgcn_ext.data.atomic import atomic_write
 
 if TYPE_CHECKING:
     from fastgcn_ext.profiling.profile import Profile
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
 
 def profile(
     graph: Annotated[str, typer.Argument(help=measuring.GRAPH_HELP)],
-    features: Annotated[int, typer.Option(min=1, help="Channels in and out of a layer.")] = 16,
+    features: Annotated[
+        int, typer.Option(min=1, callback=options.countable, help="Channels in and out of a layer.")
+    ] = 16,
     K: measuring.Terms = 3,
     device: options.DeviceName = "cpu",
     dtype: measuring.DtypeName = "float32",
@@ -35,23 +37,24 @@ def profile(
 
     settings = measuring.settings(dtype, budget, memory)
     reading = options.reading_options(undirected, header, weights, text_ids, file_format)
-    if report:
-        check_writable(report)
-        if report.exists() and Path(graph).exists() and report.samefile(graph):
-            raise ValueError(f"--report {report} would overwrite the graph")
+    options.check_files({"report": report}, [graph])
     with measuring.stages(STAGES) as on_stage:
         place = options.parse_device(device)
         found = profile_graph(graph, features, K, place, settings, on_stage, seed=seed, **reading)
-    if as_json:
-        print_json(found.as_dict())
-    else:
-        _print_summary(found)
-    if report:
-        from fastgcn_ext.profiling.report import to_html
+    try:
+        print_json(found.as_dict()) if as_json else _print_summary(found)
+    finally:  # even if stdout has been closed
+        if report:
+            _write_report(report, found)
 
-        with atomic_write(report) as stream:
-            stream.write(to_html(found).encode(errors="replace"))
-        console(stderr=True).print(f"Wrote {report}")
+
+def _write_report(path: Path, found: "Profile") -> None:
+    from fastgcn_ext.profiling.report import to_html
+
+    html = to_html(found).encode(errors="replace")
+    with atomic_write(path) as stream:
+        stream.write(html)
+    console(stderr=True).print(f"Wrote {path}")
 
 
 def _print_summary(found: "Profile") -> None:

@@ -19,6 +19,10 @@ def _option(panel: str, help: str, *names: str, **limits: Any) -> Any:
     return typer.Option(*names, help=help, rich_help_panel=panel, **limits)
 
 
+def _count(panel: str, help: str, *names: str, least: int = 1) -> Any:
+    return _option(panel, help, *names, min=least, callback=options.countable)
+
+
 def _given_options(context: typer.Context) -> dict[str, Any]:
     """The options that were typed, even if with their default values."""
     return {
@@ -37,22 +41,18 @@ def train(
         ),
     ] = None,
     model: Annotated[PropagationName, _option(_MODEL, "How a layer propagates.")] = Recipe.model,
-    K: Annotated[
-        int | None, _option(_MODEL, "Chebyshev terms; 3 by default.", "--K", "-K", min=1)
-    ] = None,
-    layers: Annotated[int, _option(_MODEL, "Graph convolutions.", min=1)] = Recipe.layers,
-    hidden: Annotated[int, _option(_MODEL, "Units in a hidden layer.", min=1)] = Recipe.hidden,
+    K: Annotated[int | None, _count(_MODEL, "Chebyshev terms; 3 by default.", "--K", "-K")] = None,
+    layers: Annotated[int, _count(_MODEL, "Graph convolutions.")] = Recipe.layers,
+    hidden: Annotated[int, _count(_MODEL, "Units in a hidden layer.")] = Recipe.hidden,
     dropout: Annotated[float, _option(_MODEL, "On every layer's input.")] = Recipe.dropout,
-    runs: Annotated[int, _option(_TRAINING, "Models to train, one a seed.", min=1)] = 1,
-    epochs: Annotated[
-        int | None, _option(_TRAINING, "The most epochs; 200 by default.", min=1)
-    ] = None,
+    runs: Annotated[int, _count(_TRAINING, "Models to train, one a seed.")] = 1,
+    epochs: Annotated[int | None, _count(_TRAINING, "The most epochs; 200 by default.")] = None,
     learning_rate: Annotated[
         float, _option(_TRAINING, "Adam's step size.", "--learning-rate", "--lr")
     ] = Recipe.learning_rate,
     weight_decay: Annotated[float, _option(_TRAINING, "On the first layer.")] = Recipe.weight_decay,
     patience: Annotated[
-        int, _option(_TRAINING, "The early stop's window in epochs; 0 never stops.", min=0)
+        int, _count(_TRAINING, "The early stop's window in epochs; 0 never stops.", least=0)
     ] = Recipe.patience,
     laplacian_penalty: Annotated[
         float, _option(_TRAINING, "Weight of the predictions' roughness in the loss.")
@@ -78,7 +78,7 @@ def train(
         Path | None, typer.Option(help="Look for data sets here first, as with FASTGCN_DATA.")
     ] = None,
     timeout: Annotated[
-        int, typer.Option(min=1, help="On shards, the seconds that a rank waits for another.")
+        int, _count(_TRAINING, "On shards, the seconds that a rank waits for another.")
     ] = 600,
     seed: options.Seed = 0,
     device: options.DeviceName = "cpu",
@@ -100,6 +100,7 @@ def train(
         raise ValueError("--architecture and --filter are for mnist")
 
     from fastgcn_ext.cli import train_nodes
+    from fastgcn_ext.cli.datasets import Source
 
     if K is not None and model != "cheb":
         raise ValueError("--K counts Chebyshev terms, so it needs --model cheb")
@@ -117,10 +118,10 @@ def train(
         normalize=normalize,
     )
     reading = options.reading_options(undirected, header, weights, text_ids, format)
-    source = train_nodes.Source(dataset, data_dir, features, labels, split, reading)
+    source = Source(dataset, data_dir, features, labels, split, reading)
     outputs = train_nodes.Outputs(save, plot, predictions)
     job = source, recipe, seeds, options.parse_device(device), outputs
-    if train_nodes.names_shards(dataset):
+    if source.is_shards:
         from fastgcn_ext.cli import train_shards
 
         summary = train_shards.run(*job, timeout)

@@ -1,30 +1,21 @@
 """`fastgcn train` for node classification: from its arguments to its report."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 from rich.progress import Progress
 
+from fastgcn_ext.cli.datasets import Source
+from fastgcn_ext.cli.options import check_files
 from fastgcn_ext.cli.output import print_fields, progress
-from fastgcn_ext.data.atomic import check_writable
-from fastgcn_ext.data.citation import generated_citations
-from fastgcn_ext.data.dataset import NodeDataset
-from fastgcn_ext.data.planetoid import TITLES, load_planetoid
+from fastgcn_ext.data.capacity import check_memory
+from fastgcn_ext.data.images import image_format
 from fastgcn_ext.training import results
 from fastgcn_ext.training.nodes import Run, train_nodes
 from fastgcn_ext.training.recipe import Recipe
 from fastgcn_ext.training.task import Task
-
-
-class Source(NamedTuple):
-    dataset: str | None
-    data_dir: Path | None
-    features: Path | None
-    labels: Path | None
-    shares: tuple[float, float] | None
-    reading: dict[str, Any]
 
 
 class Outputs(NamedTuple):
@@ -36,27 +27,20 @@ class Outputs(NamedTuple):
         return {name: str(path) for name, path in self._asdict().items() if path}
 
 
-def names_shards(dataset: str | None) -> bool:
-    """Whether it is a folder, other than one that merely has a data set's name."""
-    if not dataset or not Path(dataset).is_dir():
-        return False
-    return dataset.lower() not in TITLES or Path(dataset, "manifest.json").exists()
-
-
 def run(
     source: Source, recipe: Recipe, seeds: range, device: torch.device, outputs: Outputs
 ) -> dict[str, Any]:
     """Train once for each seed, write the files of the best run and return the summary."""
     inputs = (source.dataset, source.features, source.labels) if source.labels else ()
-    check_outputs(outputs, inputs)
+    check_files(outputs._asdict(), inputs)
     if outputs.plot:
-        from fastgcn_ext.training import plots
-
-        plots.image_format(outputs.plot)
+        image_format(outputs.plot)
+        from fastgcn_ext.training import plots  # now, in case its libraries are missing
 
     with progress() as bars:
         loading = bars.add_task("loading", total=1)
-        data = load(source, seeds[0], lambda share: bars.update(loading, completed=share))
+        data = source.load(seeds[0], lambda share: bars.update(loading, completed=share))
+        check_room(recipe, data.features.shape, len(data.class_names), device)
         task = Task.of(data, recipe.normalize, device)
         bars.remove_task(loading)
         runs = train_runs(task, recipe, seeds, bars)
@@ -96,33 +80,15 @@ def print_summary(summary: dict[str, Any]) -> None:
     print_fields(fields)
 
 
-def check_outputs(outputs: Outputs, inputs: Iterable[str | Path | None]) -> None:
-    taken = {Path(path).resolve() for path in inputs if path}
-    for name, path in outputs._asdict().items():
-        if path:
-            check_writable(path)
-            if path.resolve() in taken:
-                raise ValueError(f"--{name} {path} would overwrite another file of this command")
-            taken.add(path.resolve())
-
-
-def load(source: Source, seed: int, on_progress: Callable[[float], None]) -> NodeDataset:
-    name, data_dir, features, labels, shares, reading = source
-    if name and labels:
-        from fastgcn_ext.data.own import SHARES, own_dataset
-        from fastgcn_ext.data.readers import read_edges
-
-        edges = read_edges(name, on_progress=on_progress, **reading)
-        return own_dataset(
-            name, edges, features, labels, seed, shares or SHARES, reading["text_ids"]
-        )
-    if name and name.lower() not in TITLES:
-        if Path(name).exists():
-            raise ValueError(f"to train on {name}, give --labels FILE, and --features FILE if any")
-        raise ValueError(f"{name} is neither a file nor a data set ({', '.join(TITLES)}, mnist)")
-    if features or labels or shares or any(reading.values()):
-        raise ValueError("options for your own graph need a graph file and --labels")
-    return load_planetoid(name, data_dir, on_progress) if name else generated_citations()
+def check_room(recipe: Recipe, shape: Sequence[int], classes: int, device: torch.device) -> None:
+    nodes, features = shape
+    terms = f" --K {recipe.K}" * (recipe.model == "cheb")
+    check_memory(
+        f"--layers {recipe.layers} --hidden {recipe.hidden}{terms} on {nodes:,} nodes with "
+        f"{features:,} features and {classes:,} classes",
+        recipe.training_bytes(nodes, features, classes),
+        device,
+    )
 
 
 def train_runs(task: Task, recipe: Recipe, seeds: range, bars: Progress) -> list[Run]:

@@ -10,9 +10,10 @@ import torch
 import torch.distributed as dist
 from rich.progress import Progress
 
-from fastgcn_ext.cli.options import parse_device
+from fastgcn_ext.cli.datasets import Source
+from fastgcn_ext.cli.options import check_files, parse_device
 from fastgcn_ext.cli.output import progress
-from fastgcn_ext.cli.train_nodes import Outputs, Source, check_outputs, train_runs
+from fastgcn_ext.cli.train_nodes import Outputs, check_room, train_runs
 from fastgcn_ext.distributed import load_shard
 from fastgcn_ext.distributed.ring import Ring
 from fastgcn_ext.distributed.storage import MANIFEST, read_manifest
@@ -34,7 +35,7 @@ def run(
 ) -> dict[str, Any] | None:
     """Train on this rank's shard. Rank 0 writes the files and returns the summary."""
     folder = Path(str(source.dataset))
-    if source.features or source.labels or source.shares or any(source.reading.values()):
+    if source.has_own_options:
         raise ValueError("options for your own graph go to `fastgcn partition`, not to its shards")
     if outputs.plot:
         raise ValueError("--plot needs the whole graph; on shards, --json gives the curves")
@@ -49,9 +50,11 @@ def run(
         with Ring().failing_together():
             recipe = _recipe_for(folder, recipe)
             if leads:
-                check_outputs(outputs, [folder / MANIFEST, *folder.glob("part-*.npz")])
+                check_files(outputs._asdict(), [folder / MANIFEST, *folder.glob("part-*.npz")])
         shard = load_shard(folder, device=device)
         task = sharded.ShardedTask.of_shard(shard)
+        with Ring().failing_together():
+            check_room(recipe, task.x.shape, task.classes, device)
         with progress() if leads else Progress(disable=True) as bars:
             runs = train_runs(task, recipe, seeds, bars)
         best = results.best_run(runs)

@@ -31,13 +31,17 @@ class NodeDataset:
     generated: bool = False
 
 
-def stratified_split(labels: np.ndarray, seed: int, train: float, validation: float) -> Split:
-    """Random shares of each class for training and validation; the rest is for testing."""
+def check_shares(train: float, validation: float) -> None:
     if not (train > 0 and validation > 0 and train + validation < 1):
         raise ValueError(
             f"the shares for training and validation ({train}, {validation}) must be positive "
             "and leave some nodes for testing"
         )
+
+
+def stratified_split(labels: np.ndarray, seed: int, train: float, validation: float) -> Split:
+    """Random shares of each class for training and validation; the rest is for testing."""
+    check_shares(train, validation)
     shuffled = np.random.default_rng(seed).permutation(np.flatnonzero(labels != UNLABELLED))
     by_class = shuffled[np.argsort(labels[shuffled], kind="stable")]
     parts = []

@@ -4,19 +4,17 @@ import hashlib
 import http.client
 import os
 import urllib.request
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
 
+from fastgcn_ext.data import OnProgress
 from fastgcn_ext.data.atomic import atomic_write
 
 TIMEOUT_SECONDS = 30
 CHUNK_BYTES = 1 << 16
-
-OnProgress = Callable[[float], None]
-"""Called with the share of the work that is done, from 0 to 1."""
 
 
 def cache_dir() -> Path:

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.sparse
 import torch
 
+from fastgcn_ext.data.capacity import check_claimed_shape
 from fastgcn_ext.graph import Graph
 
 
@@ -18,11 +19,18 @@ class Edges:
     node_ids: np.ndarray | None  # None if the shape is not square
 
     @classmethod
-    def of_matrix(cls, matrix: scipy.sparse.coo_array) -> "Edges":
-        """An edge from u to v for each entry (u, v)."""
-        rows, columns = matrix.shape
-        node_ids = np.arange(rows) if rows == columns else None
-        return cls(matrix.row, matrix.col, matrix.data, matrix.shape, node_ids)
+    def of_entries(
+        cls,
+        row: np.ndarray,
+        column: np.ndarray,
+        values: np.ndarray | None,
+        shape: tuple[int, int],
+        first_id: int = 0,
+    ) -> "Edges":
+        """An edge from u to v for each entry (u, v) of a matrix whose shape a file states."""
+        check_claimed_shape(*shape)
+        node_ids = np.arange(first_id, first_id + shape[0]) if shape[0] == shape[1] else None
+        return cls(row, column, values, shape, node_ids)
 
     @classmethod
     def simple(cls, source: np.ndarray, target: np.ndarray, nodes: int) -> "Edges":
@@ -30,6 +38,10 @@ class Edges:
         kept = source != target
         edges = cls(source[kept], target[kept], None, (nodes, nodes), np.arange(nodes))
         return replace(edges.undirected(), weight=None)
+
+    def check_square(self, name: str) -> None:
+        if self.node_ids is None:
+            raise ValueError(f"{name} is a {self.shape[0]} x {self.shape[1]} matrix, not a graph")
 
     def to_matrix(self) -> scipy.sparse.coo_array:
         weight = np.ones(len(self.source), np.float32) if self.weight is None else self.weight
@@ -44,8 +56,7 @@ class Edges:
             weight = single if np.array_equal(single, weight) else weight.astype(np.float64)
         if self.node_ids is None:
             return Graph.from_sparse(replace(self, weight=weight).to_matrix().T)
-        narrow = np.int32 if self.shape[0] < 2**31 else np.int64
-        edge_index = torch.from_numpy(np.stack([self.source, self.target], dtype=narrow))
+        edge_index = torch.from_numpy(np.stack([self.source, self.target], dtype=np.int32))
         edge_weight = None if weight is None else torch.from_numpy(weight)
         graph = Graph.from_edge_index(edge_index, edge_weight, self.shape[0])
         graph.node_ids = self.node_ids

@@ -10,6 +10,8 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
+from fastgcn_ext.data.capacity import check_limit, check_memory
+
 Pairs = tuple[np.ndarray, np.ndarray]
 
 _CHUNK = 1 << 18  # pairs drawn at a time, so that temporaries stay in cache
@@ -69,6 +71,7 @@ def grid(rows: int, columns: int) -> sp.csr_array:
     """A lattice with four neighbours to a node, numbered row by row."""
     if rows < 1 or columns < 1:
         raise ValueError(f"a grid needs at least one row and column, got {rows} x {columns}")
+    _check_size(rows * columns, 4 * rows * columns - 2 * (rows + columns))
     node = np.arange(rows * columns).reshape(rows, columns)
     across = node[:, :-1] * node.size + node[:, 1:]
     down = node[:-1] * node.size + node[1:]
@@ -77,9 +80,10 @@ def grid(rows: int, columns: int) -> sp.csr_array:
 
 def band(nodes: int, reach: int) -> sp.csr_array:
     """Each node is joined to those within `reach` ids of it: the best locality there is."""
-    _check_size(nodes, 0)
     if reach < 0:
         raise ValueError(f"reach must not be negative, got {reach}")
+    reach = min(reach, nodes - 1)
+    _check_size(nodes, reach * (2 * nodes - reach - 1))
     u = np.arange(nodes)[:, None]
     v = u + np.arange(1, reach + 1)
     return _mirror((u * nodes + v)[v < nodes], nodes)
@@ -103,16 +107,19 @@ def node_count(kind: str, entries: int) -> int:
         raise ValueError(f"unknown kind of graph {kind!r}: choose from {', '.join(KINDS)}")
     if entries < 1:
         raise ValueError(f"the number of entries must be positive, got {entries}")
+    check_limit(0, entries)
     if kind == "grid":
         return round((1 + math.sqrt(1 + entries)) / 2) ** 2
     return max(entries // 20, 3 * math.isqrt(entries))
 
 
 def _check_size(nodes: int, entries: int) -> None:
-    if not 1 <= nodes < 2**31:
-        raise ValueError(f"nodes must be from 1 to 2**31 - 1, got {nodes}")
+    if nodes < 1:
+        raise ValueError(f"nodes must be at least 1, got {nodes}")
+    check_limit(nodes, entries)
     if not 0 <= entries <= nodes * (nodes - 1):
         raise ValueError(f"{nodes} nodes hold 0 to {nodes * (nodes - 1)} entries, not {entries}")
+    check_memory(f"generating {nodes:,} nodes and {entries:,} entries", 40 * nodes + 24 * entries)
 
 
 def _collect(draw: Callable[[int], Pairs], nodes: int, entries: int) -> sp.csr_array:
@@ -138,9 +145,8 @@ def _collect(draw: Callable[[int], Pairs], nodes: int, entries: int) -> sp.csr_a
 
 def _mirror(keys: np.ndarray, nodes: int) -> sp.csr_array:
     """The symmetric matrix whose upper triangle has these sorted keys."""
-    index = np.int32 if 2 * len(keys) < 2**31 else np.int64
-    starts = np.searchsorted(keys, np.arange(nodes + 1) * nodes).astype(index)
-    columns = (keys % nodes).astype(index)
+    starts = np.searchsorted(keys, np.arange(nodes + 1) * nodes).astype(np.int32)
+    columns = (keys % nodes).astype(np.int32)
     upper = sp.csr_array((np.ones(len(keys), np.int8), columns, starts), shape=(nodes, nodes))
     matrix = upper + upper.T
     matrix.data = matrix.data.astype(np.float32)

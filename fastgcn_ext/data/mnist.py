@@ -11,11 +11,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fastgcn_ext.data.download import OnProgress, PublishedFiles
+from fastgcn_ext.data import OnProgress
+from fastgcn_ext.data.download import PublishedFiles
 from fastgcn_ext.graph import Graph
 from fastgcn_ext.graph.knn import knn_graph
 
 SIDE, CLASSES = 28, 10
+_FOLDS = 12
 
 FILES = PublishedFiles(
     "MNIST",
@@ -53,7 +55,7 @@ def load_mnist(
     """Brightness from 0 to 1, downloaded if need be. The first twelfth of training validates."""
     folder = FILES.fetch(data_dir, on_progress)
     x, labels = _read_part(folder, "train")
-    cut = len(x) // 12
+    cut = len(x) // _FOLDS
     return Digits(
         Signals(x[cut:], labels[cut:]), Signals(x[:cut], labels[:cut]), _read_part(folder, "t10k")
     )
@@ -62,7 +64,7 @@ def load_mnist(
 def _read_part(folder: Path, part: str) -> Signals:
     images = _read_idx(folder / f"{part}-images-idx3-ubyte.gz", (SIDE, SIDE))
     labels = _read_idx(folder / f"{part}-labels-idx1-ubyte.gz", ())
-    if len(images) != len(labels) or (labels >= CLASSES).any():
+    if not _FOLDS <= len(images) == len(labels) or (labels >= CLASSES).any():
         raise ValueError(f"the files in {folder} do not fit together; get them from {FILES.url}")
     return Signals(images.view(-1, SIDE * SIDE, 1) / 255, labels.long())
 
@@ -75,7 +77,9 @@ def _read_idx(path: Path, item_shape: tuple[int, ...]) -> Tensor:
         code, *shape = np.frombuffer(content, ">u4", 1 + dimensions).tolist()
         if code != 0x800 + dimensions or tuple(shape[1:]) != item_shape:
             raise ValueError("its header is wrong")
-        values = np.frombuffer(content, np.uint8, math.prod(shape), 4 * (1 + dimensions))
+        values = np.frombuffer(content, np.uint8, offset=4 * (1 + dimensions))
+        if len(values) != math.prod(shape):
+            raise ValueError(f"it promises {math.prod(shape):,} bytes, but {len(values):,} follow")
     except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
         raise ValueError(
             f"{path} is not the published file ({error}); get it again from {FILES.url}"

@@ -7,12 +7,14 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse
 
+from fastgcn_ext.data.capacity import check_memory
 from fastgcn_ext.data.dataset import UNLABELLED, Features, NodeDataset, stratified_split
 from fastgcn_ext.data.edges import Edges
 from fastgcn_ext.data.readers.ids import compact
 from fastgcn_ext.data.readers.nodes import NodeRows, read_features, read_labels
 
 SHARES = (0.6, 0.2)  # for training and validation
+_BYTES_A_NODE = 96  # at the peak of a join
 
 
 def own_dataset(
@@ -28,9 +30,7 @@ def own_dataset(
 
     Nodes that only those files mention are isolated. Without features, each node is its own.
     """
-    if edges.node_ids is None:
-        raise ValueError(f"{name} is a {edges.shape[0]} x {edges.shape[1]} matrix, not a graph")
-    graph_ids = pa.chunked_array([edges.node_ids])
+    graph_ids = _graph_ids(name, edges)
     files = [read_labels(labels, graph_ids, text_ids)]
     if features is not None:
         files.append(read_features(features, graph_ids, text_ids))
@@ -55,12 +55,20 @@ def own_dataset(
     return NodeDataset(name, edges, matrix, classes, label_rows.class_names, split)
 
 
-def with_features(edges: Edges, features: Path, text_ids: bool = False) -> tuple[Edges, Features]:
+def with_features(
+    name: str, edges: Edges, features: Path, text_ids: bool = False
+) -> tuple[Edges, Features]:
     """A graph without labels, and its features, in one numbering."""
-    graph_ids = pa.chunked_array([edges.node_ids])
+    graph_ids = _graph_ids(name, edges)
     file = read_features(features, graph_ids, text_ids)
     (graph_nodes, file_nodes), ids = compact([graph_ids, *_row_ids([file], graph_ids)], text_ids)
     return _renumbered(edges, graph_nodes, ids), _in_node_order(file, file_nodes, ids)
+
+
+def _graph_ids(name: str, edges: Edges) -> pa.ChunkedArray:
+    edges.check_square(name)
+    check_memory(f"matching the {edges.shape[0]:,} nodes of {name}", _BYTES_A_NODE * edges.shape[0])
+    return pa.chunked_array([edges.node_ids])
 
 
 def _renumbered(edges: Edges, numbers: np.ndarray, ids: np.ndarray) -> Edges:

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from fastgcn_ext.data import OnProgress
 from fastgcn_ext.data.dataset import UNLABELLED, NodeDataset, Split
-from fastgcn_ext.data.download import OnProgress, PublishedFiles
+from fastgcn_ext.data.download import PublishedFiles
 from fastgcn_ext.data.edges import Edges
 
 URL = "https://github.com/kimiyoung/planetoid/raw/master/data"

@@ -10,7 +10,7 @@ from torch import Tensor
 from fastgcn_ext import _native
 from fastgcn_ext.distributed.ring import Ring
 from fastgcn_ext.ops.guards import make_pattern
-from fastgcn_ext.structure.pattern import Pattern
+from fastgcn_ext.structure.pattern import SIZE_LIMIT, Pattern
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ def check_rows(rows: Any) -> None:
         raise TypeError(f"rows must be a range, not {type(rows).__name__}")
     if rows.step != 1 or not 0 <= rows.start <= rows.stop:
         raise ValueError(f"rows must be range(lo, hi) with 0 <= lo <= hi, not {rows}")
+    if (count := rows.stop - rows.start) > SIZE_LIMIT:
+        raise ValueError(f"a rank can have at most {SIZE_LIMIT:,} rows, not {count:,}")
 
 
 def count_nodes(ranges: list[range]) -> int:

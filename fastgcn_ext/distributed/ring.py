@@ -13,7 +13,7 @@ from fastgcn_ext._modes import lasting
 
 T = TypeVar("T")
 
-_MISTAKES = (ValueError, TypeError, OSError)
+_MISTAKES = (ValueError, TypeError, OSError, MemoryError)
 
 
 class Ring:

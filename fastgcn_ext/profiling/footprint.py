@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 import torch
 
+from fastgcn_ext.data.capacity import available_memory
 from fastgcn_ext.profiling.layers import Layer
-from fastgcn_ext.profiling.memory import available_memory
 from fastgcn_ext.profiling.units import count, size
+
+_TERM_BYTES = 1 << 14  # the Python objects of a term's modules and autograd nodes
 
 
 def predict(layer: Layer, nodes: int, entries: int, dtype: torch.dtype) -> int:
@@ -34,7 +36,9 @@ def size_check(
             # Measuring keeps the matrix as it was read, and results to check others against.
             tensors = (2 + extra_tensors) * nodes * width * dtype.itemsize
             own = predict(Layer(width, width, layer.K), nodes, entries, dtype)
-            return own + tensors + 8 * entries
+            # Weights and gradients, ours and a peer's: they dominate on a small graph.
+            weights = (layer.K or 1) * (6 * width * width * max(4, dtype.itemsize) + _TERM_BYTES)
+            return own + tensors + weights + 8 * entries
 
         width = layer.in_channels
         if need(width) <= available:
@@ -43,7 +47,8 @@ def size_check(
         fitting = next((other for other in narrower if need(other) <= available), None)
         raise MemoryError(
             f"{count(nodes)} nodes and {count(entries)} entries need about {size(need(width))} at "
-            f"{width} features, but {size(available)} of {device} memory is free; "
+            f"{width} features and K = {layer.K}, but {size(available)} of {device} memory "
+            "is free; "
             + (f"--features {fitting} would fit" if fitting else "even one feature would not fit")
         )
 

@@ -1,4 +1,4 @@
-"""How much memory a piece of work takes, and how much there is."""
+"""How much memory a piece of work takes."""
 
 import ctypes
 import re
@@ -13,7 +13,6 @@ import torch
 
 _STATUS = Path("/proc/self/status")
 _CLEAR_REFS = Path("/proc/self/clear_refs")
-_CGROUP = Path("/sys/fs/cgroup")
 
 
 @dataclass
@@ -39,18 +38,6 @@ def peak_memory(device: torch.device) -> Iterator[Peak]:
         peak.added = max(0, _status_bytes("VmHWM") - peak.before)
     else:
         yield peak
-
-
-def available_memory(device: torch.device) -> int:
-    """Bytes that can still be allocated on `device`, within a container's limit."""
-    if device.type == "cuda":
-        spare = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
-        return torch.cuda.mem_get_info(device)[0] + spare
-    available = psutil.virtual_memory().available
-    limit = _CGROUP / "memory.max"
-    if limit.exists() and (text := limit.read_text().strip()).isdigit():
-        return min(available, int(text) - held_memory(device))
-    return available
 
 
 def held_memory(device: torch.device) -> int:

@@ -1,6 +1,5 @@
 """Figures. They are drawn without pyplot, so they need no display and keep no global state."""
 
-import io
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -14,12 +13,6 @@ from fastgcn_ext.profiling.growth import Scaling, Series
 from fastgcn_ext.profiling.units import duration
 
 BLUE, ORANGE, GREEN, GREY = "#2166ac", "#d9730d", "#1b7837", "#777777"
-
-
-def render(figure: Figure, file_type: str) -> bytes:
-    buffer = io.BytesIO()
-    figure.savefig(buffer, format=file_type, dpi=90)
-    return buffer.getvalue()
 
 
 def scaling(found: Scaling) -> Figure:

@@ -1,6 +1,7 @@
 """A profile as one HTML file that needs nothing else."""
 
 import base64
+import io
 from importlib.resources import files
 
 import jinja2
@@ -31,8 +32,13 @@ def to_html(profile: Profile) -> str:
         answer=findings.answer(profile),
         sections=findings.sections(profile),
         figures=figures,
-        embed=lambda figure: base64.b64encode(plots.render(figure, "svg")).decode(),
+        embed=_as_base64_svg,
     )
+
+
+def _as_base64_svg(figure: Figure) -> str:
+    figure.savefig(image := io.BytesIO(), format="svg", dpi=90)
+    return base64.b64encode(image.getbuffer()).decode()
 
 
 def _roofline(profile: Profile) -> Figure:

@@ -8,8 +8,9 @@ from typing import Any
 
 import torch
 
+from fastgcn_ext.data.capacity import available_memory
 from fastgcn_ext.profiling.machine import copy_bandwidth
-from fastgcn_ext.profiling.memory import available_memory, held_memory
+from fastgcn_ext.profiling.memory import held_memory
 from fastgcn_ext.profiling.subject import Subject
 from fastgcn_ext.profiling.timing import Contender, Timing, race
 from fastgcn_ext.profiling.units import size

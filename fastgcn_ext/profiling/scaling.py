@@ -47,7 +47,7 @@ class Experiment:
             Layer(widest, widest), self.largest // _DEGREE, 3 * self.largest, self.settings.dtype
         )
         if why := self.settings.shortfall(need, self.device):
-            raise MemoryError(f"the sweep {why}: lower --largest or raise --memory")
+            raise MemoryError(f"the sweep {why}: lower --largest or --features, or raise --memory")
         hardware = machine.describe(self.device)
         return Scaling(hardware, self._sweeps(), self._exact_filter(), self._gcn_epochs())
 

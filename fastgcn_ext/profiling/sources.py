@@ -10,7 +10,7 @@ import scipy.sparse as sp
 import torch
 
 from fastgcn_ext.data import generators
-from fastgcn_ext.data.readers import read_edges
+from fastgcn_ext.data.capacity import check_limit
 from fastgcn_ext.profiling.subject import Subject
 from fastgcn_ext.profiling.units import parse_count
 
@@ -52,6 +52,8 @@ def load(
         entries = parse_count(amount or _USUAL_ENTRIES)
         check_size(generators.node_count(kind, entries), entries)
         source = Source(name, generators.generate(kind, entries, seed), is_generated=True)
+    elif amount and kind.isalpha() and not os.path.exists(name):
+        raise ValueError(f"{name} is no file, and the generators are {', '.join(generators.KINDS)}")
     else:
         source = _read(name, check_size, reading)
     if not source.adjacency.nnz:
@@ -60,15 +62,16 @@ def load(
 
 
 def _read(path: str, check_size: SizeCheck, reading: dict[str, Any]) -> Source:
+    from fastgcn_ext.data.readers import read_edges  # a generated graph need not load Arrow
+
     edges = read_edges(path, **reading)
-    (sources, targets), records = edges.shape, len(edges.source)
-    if sources != targets:
-        raise ValueError(f"{path} is a {sources} x {targets} matrix; a layer needs a square one")
-    check_size(sources, records)
-    index = np.int32 if max(sources, records) < 2**31 else np.int64
+    edges.check_square(path)
+    nodes, records = edges.shape[0], len(edges.source)
+    check_limit(nodes, records)
+    check_size(nodes, records)
     weight = np.ones(records, np.float32) if edges.weight is None else edges.weight
     if records and 1 / _HUGE < np.abs(weight).max() < _HUGE:
         weight = weight.astype(np.float32, copy=False)
-    ends = edges.target.astype(index, copy=False), edges.source.astype(index, copy=False)
+    ends = edges.target.astype(np.int32, copy=False), edges.source.astype(np.int32, copy=False)
     adjacency = sp.csr_array((weight, ends), edges.shape)
     return Source(os.path.basename(path), adjacency, records - adjacency.nnz, edges.node_ids)

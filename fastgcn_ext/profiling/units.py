@@ -26,7 +26,7 @@ def ratio(value: float | None) -> str:
 
 def parse_count(text: str) -> int:
     """`2500`, `40k` or `1.5M`."""
-    match = re.fullmatch(r"(\d+(?:\.\d+)?)([kmg]?)", text.lower())
+    match = re.fullmatch(r"(\d{1,30}(?:\.\d+)?)([kmg]?)", text.lower())
     if not match:
         raise ValueError(f"{text!r} is not a count such as 2500, 40k or 1.5M")
     return round(float(match[1]) * {k.lower(): v for k, v in _COUNTS.items()}[match[2]])

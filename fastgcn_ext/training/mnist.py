@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from fastgcn_ext.data.mnist import CLASSES, Digits, Signals, pixel_graph
+from fastgcn_ext.data.capacity import check_memory
+from fastgcn_ext.data.mnist import CLASSES, SIDE, Digits, Signals, pixel_graph
 from fastgcn_ext.models.chebnet import DEEP, ChebNet, FilterName, parse_architecture
-from fastgcn_ext.training.recipe import check_schedule
+from fastgcn_ext.training.recipe import LAYER_BYTES, check_schedule
 
 BATCH = 100
 MOMENTUM = 0.9
@@ -37,6 +38,24 @@ class DigitRecipe:
     def build(self) -> ChebNet:
         shape = self.architecture, self.filter, self.K, self.dropout
         return ChebNet(pixel_graph(), 1, CLASSES, *shape)
+
+    def training_bytes(self) -> int:
+        """About the peak of a training step."""
+        stages = parse_architecture(self.architecture)
+        # Every node of the coarsest graph stands for a full block of the finest, real or not.
+        nodes = max(SIDE * SIDE, math.prod(size for kind, size in stages if kind == "P"))
+        width, weights, activations, modules = 1, 0, nodes, 0
+        for kind, size in [*stages, ("FC", CLASSES)]:
+            if kind == "P":
+                nodes //= size
+                continue
+            if kind == "FC":
+                weights, nodes = weights + nodes * width * size, 1
+            else:
+                terms = nodes if self.filter == "nonparametric" else self.K
+                weights, modules = weights + terms * width * size, modules + terms
+            width, activations = size, activations + nodes * size
+        return 4 * (4 * weights + 3 * BATCH * activations) + LAYER_BYTES * modules
 
     def optimizer(self, model: ChebNet) -> torch.optim.Optimizer:
         groups: list[dict[str, Any]] = [
@@ -68,6 +87,8 @@ def train_digits(
     on_epoch: Callable[[int, Epoch], None] = lambda number, epoch: None,
 ) -> DigitRun:
     """Trains a model and tests its last weights."""
+    what = f"{recipe.architecture} with K = {recipe.K:,}"
+    check_memory(what, recipe.training_bytes(), torch.device(device))
     torch.manual_seed(seed)
     model = recipe.build().to(device)
     train, validation, test = (Signals(x.to(device), labels.to(device)) for x, labels in data)

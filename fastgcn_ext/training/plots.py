@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from fastgcn_ext.data.atomic import atomic_write
 from fastgcn_ext.data.dataset import UNLABELLED, NodeDataset
+from fastgcn_ext.data.images import save_figure
 from fastgcn_ext.training.nodes import Run
 from fastgcn_ext.training.task import Task
 
@@ -20,16 +20,8 @@ except ModuleNotFoundError as error:
         "plots need matplotlib and scikit-learn: pip install 'fastgcn-ext[plot]'"
     ) from error
 
-FORMATS = ("png", "svg", "pdf", "jpg")
 _MOST_POINTS = 3000
 _MOST_LEGEND_ENTRIES = 20
-
-
-def image_format(path: Path) -> str:
-    extension = path.suffix.lower().removeprefix(".")
-    if extension not in FORMATS:
-        raise ValueError(f"cannot plot to {path}: its extension must be {', '.join(FORMATS)}")
-    return extension
 
 
 def plot_run(path: Path, data: NodeDataset, task: Task, run: Run) -> None:
@@ -41,8 +33,7 @@ def plot_run(path: Path, data: NodeDataset, task: Task, run: Run) -> None:
         _curves(panels["L"], "loss", epochs, loss, validation_loss)
         _curves(panels["A"], "accuracy", epochs, accuracy, validation_accuracy)
         _hidden_layer(panels["H"], data, task, run)
-        with atomic_write(path) as stream:
-            figure.savefig(stream, format=image_format(path), dpi=120)
+        save_figure(path, figure, dpi=120)
 
 
 def _curves(

@@ -1,13 +1,16 @@
 """The settings of node classification."""
 
-import math
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import torch
+
 from fastgcn_ext.models import GCN
-from fastgcn_ext.models.propagation import PropagationName
+from fastgcn_ext.models.propagation import PropagationName, propagation_of
 
 Scaling = Literal["auto", "rows", "columns", "none"]
+
+LAYER_BYTES = 1 << 13  # the Python objects of a module and its autograd nodes
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,22 @@ class Recipe:
     def build(self, features: int, classes: int) -> GCN:
         return GCN(features, self.hidden, classes, self.layers, self.dropout, self.model, self.K)
 
+    def training_bytes(self, nodes: int, features: int, classes: int) -> int:
+        """About the peak of training, beyond the data."""
+        terms = propagation_of(self.model, self.K).terms or 1
+        inner = self.layers - 1
+        weights = self.hidden * (features + (inner - 1) * self.hidden + classes)
+        weights = terms * (weights if inner else features * classes)
+        activations = nodes * (inner * self.hidden + classes)
+        # A weight has two moments and a gradient, and an activation is kept before and after
+        # dropout; each has a temporary too.
+        return 4 * (5 * weights + 3 * activations) + LAYER_BYTES * self.layers * terms
+
 
 def check_schedule(recipe: Any, *amounts: str) -> None:
     """A recipe needs an epoch or more, and its named amounts must be finite and not negative."""
     for name in amounts:
-        if not 0 <= (value := getattr(recipe, name)) < math.inf:
-            raise ValueError(f"{name} must be finite and not negative, not {value}")
+        if not 0 <= (value := getattr(recipe, name)) <= torch.finfo(torch.float32).max:
+            raise ValueError(f"{name} must be finite in float32 and not negative, not {value}")
     if recipe.epochs < 1:
         raise ValueError(f"epochs must be at least 1, not {recipe.epochs}")

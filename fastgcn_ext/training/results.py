@@ -59,8 +59,10 @@ def summarise(recipe: Recipe, runs: list[Run]) -> dict[str, Any]:
 
 def save_weights(path: Path, model: torch.nn.Module) -> None:
     """The model's `state_dict`, on the CPU."""
+    content = io.BytesIO()  # torch would turn a full disk into a RuntimeError
+    torch.save({name: value.cpu() for name, value in model.state_dict().items()}, content)
     with atomic_write(path) as stream:
-        torch.save({name: value.cpu() for name, value in model.state_dict().items()}, stream)
+        stream.write(content.getbuffer())
 
 
 def write_predictions(path: Path, data: NodeDataset, task: Task, run: Run) -> None:

@@ -101,6 +101,6 @@ def test_mistakes_are_named_and_nothing_is_written(tmp_path):
     sp.save_npz(empty, sp.csr_array((3, 3)))
     assert "2 x 3" in run_error("profile", wide, "--report", tmp_path / "out.html")
     assert "no edges" in run_error("profile", empty)
-    assert "overwrite the graph" in run_error("profile", wide, "--report", wide)
+    assert "would overwrite" in run_error("profile", wide, "--report", wide)
     assert "no folder" in run_error("profile", "grid", "--report", tmp_path / "no" / "out.html")
     assert set(tmp_path.iterdir()) == {wide, empty}

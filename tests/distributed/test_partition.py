@@ -21,7 +21,7 @@ from torch.nn.parallel import DistributedDataParallel
 import fastgcn_ext as fg
 from fastgcn_ext.data.generators import rmat
 from fastgcn_ext.distributed import load_shard, storage
-from fastgcn_ext.distributed.partition import balanced_rows
+from fastgcn_ext.distributed.partition import balanced_rows, cut
 
 
 @pytest.fixture
@@ -54,9 +54,19 @@ def test_parts_have_equal_entries_on_a_skewed_graph():
     assert len(blocks[0]) > 10 * len(blocks[-1])
 
 
+@pytest.mark.parametrize("parts", [3, 40, 300])
+def test_each_block_gets_its_own_edges_and_nodes_in_their_order(parts):
+    sources, targets, chosen = np.random.default_rng(0).integers(300, size=(3, 2000))
+    blocks = balanced_rows(targets, 300, parts)
+    for rows, arrays in cut(sources, targets, None, blocks, {}, {"train": chosen}):
+        inward = np.isin(targets, rows)
+        assert arrays["edge_index"].tolist() == [sources[inward].tolist(), targets[inward].tolist()]
+        assert arrays["train"].tolist() == (chosen[np.isin(chosen, rows)] - rows.start).tolist()
+
+
 def test_a_failed_partition_leaves_nothing(files, tmp_path):
     before = set(tmp_path.iterdir())
-    with mock.patch.object(storage, "_checksum", side_effect=["", OSError("disk full")]):
+    with mock.patch.object(storage, "checksum", side_effect=["", OSError("disk full")]):
         assert "disk full" in run_error("partition", *files, "--parts", 3, "--out", tmp_path / "a")
     assert set(tmp_path.iterdir()) == before
 
@@ -155,6 +165,7 @@ def use_folders(root, files):
     assert "overwrite" in train(root / "full", "--save", root / "full" / "part-0001.npz")
     assert "has 2 parts, but there are 3 ranks" in train(root / "two")
     assert "part-0002.npz is damaged, or belongs to another" in train(root / "mixed")
+    assert "lacks the 2,000,000,000 rows" in train(root / "boastful")
 
 
 def test_shards_hold_the_graph_and_train_as_one_process_does(files, tmp_path):
@@ -164,6 +175,11 @@ def test_shards_hold_the_graph_and_train_as_one_process_does(files, tmp_path):
     partition(tmp_path / "two", 2, *files)
     mixed = partition(tmp_path / "mixed", 3, *files)
     (mixed / "part-0002.npz").write_bytes((tmp_path / "bare" / "part-0002.npz").read_bytes())
+    path = partition(tmp_path / "boastful", 3, *files) / "manifest.json"
+    manifest = json.loads(path.read_text())
+    manifest["parts"][0]["rows"] = [0, 2_000_000_000]
+    del manifest["sha256"]
+    path.write_text(json.dumps(manifest | {"sha256": storage.fingerprint(manifest)}))
     launch(3, use_folders, tmp_path, files)
 
 

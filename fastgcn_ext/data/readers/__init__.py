@@ -5,9 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from fastgcn_ext.data.download import OnProgress
+from fastgcn_ext.data import OnProgress
 from fastgcn_ext.data.edges import Edges
 from fastgcn_ext.data.readers import arrays
+from fastgcn_ext.data.readers.edge_arrays import read_edge_arrays
 from fastgcn_ext.data.readers.edge_list import read_edge_list
 from fastgcn_ext.data.readers.matrix_market import has_banner, read_matrix_market
 from fastgcn_ext.data.readers.metis import read_metis
@@ -56,7 +57,7 @@ def read_edges(
             case "metis":
                 edges = read_metis(file)
             case "arrays":
-                edges = arrays.read_edge_arrays(file.path)
+                edges = read_edge_arrays(file.path)
         if weights is False:
             edges = replace(edges, weight=None)
         elif weights and edges.weight is None:

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import scipy.sparse
 
+from fastgcn_ext.data.capacity import check_claimed_shape
 from fastgcn_ext.data.edges import Edges
 from fastgcn_ext.data.readers.cells import to_indices
 from fastgcn_ext.data.readers.layout import Layout
@@ -69,12 +70,12 @@ def _read_entries(file: TextFile, width: int) -> Edges:
         raise ValueError(
             f"line {layout.lines[0]} promises {count} entries, but {len(table)} follow"
         )
-    return _edges(
+    return Edges.of_entries(
         to_indices(table.columns[0], rows, "a row", table.line_of),
         to_indices(table.columns[1], columns, "a column", table.line_of),
         table.numbers(2, "a value") if width == 3 else None,
-        rows,
-        columns,
+        (rows, columns),
+        first_id=1,
     )
 
 
@@ -93,18 +94,13 @@ def _read_dense(file: TextFile, symmetry: str) -> Edges:
     else:
         column, row = np.triu_indices(rows, offset)
     kept = values != 0
-    return _edges(row[kept], column[kept], values[kept], rows, columns)
+    return Edges.of_entries(row[kept], column[kept], values[kept], (rows, columns), first_id=1)
 
 
 def _read_size(layout: Layout, *counted: str) -> list[int]:
     size = layout.rows[0]
-    if len(size) != len(counted) or not all(re.fullmatch(r"\d{1,18}", cell) for cell in size):
+    if len(size) != len(counted) or not all(re.fullmatch(r"[0-9]{1,30}", cell) for cell in size):
         raise ValueError(f"line {layout.lines[0]}: expected the numbers of {', '.join(counted)}")
-    return [int(cell) for cell in size]
-
-
-def _edges(
-    row: np.ndarray, column: np.ndarray, values: np.ndarray | None, rows: int, columns: int
-) -> Edges:
-    node_ids = np.arange(1, rows + 1) if rows == columns else None
-    return Edges(row, column, values, (rows, columns), node_ids)
+    counts = [int(cell) for cell in size]
+    check_claimed_shape(*counts[:2])  # before the entries, which may take long
+    return counts

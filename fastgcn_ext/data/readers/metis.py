@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow.compute as pc
 
+from fastgcn_ext.data.capacity import check_claimed_shape
 from fastgcn_ext.data.edges import Edges
 from fastgcn_ext.data.readers.cells import narrow, require, to_indices, to_numbers
 from fastgcn_ext.data.readers.text import TextFile, split_lines
 
-_HEADER = r"(\d{1,18})\s+(\d+)(?:\s+([01]{1,3})(?:\s+(\d{1,9}))?)?"
+_HEADER = r"(\d{1,30})\s+(\d{1,30})(?:\s+([01]{1,3})(?:\s+(\d{1,9}))?)?"
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class _Block(NamedTuple):
 
 def read_metis(file: TextFile) -> Edges:
     header = _read_header(file)
+    check_claimed_shape(header.nodes, header.nodes)
     blocks = file.map_blocks(partial(_parse_block, header))
     lines, degrees, target, weights = map(np.concatenate, zip(*blocks, strict=True))
     nodes = header.nodes
@@ -49,7 +51,7 @@ def read_metis(file: TextFile) -> Edges:
             f"but {len(source)} neighbours follow"
         )
     weight = weights if header.weighted else None
-    edges = Edges(source, target, weight, (nodes, nodes), np.arange(1, nodes + 1))
+    edges = Edges.of_entries(source, target, weight, (nodes, nodes), first_id=1)
 
     matrix = edges.to_matrix().tocsr()
     one_way = (matrix != matrix.T).multiply(matrix).tocoo()

@@ -98,16 +98,26 @@ def _load_features(path: Path) -> np.ndarray | scipy.sparse.csr_array:
 def _load_labels(path: Path) -> pa.ChunkedArray:
     names = ["y", "labels", "label", "node_label"]
     labels = arrays.first_of(arrays.load_arrays(path, names), names)
-    if scipy.sparse.issparse(labels):
-        labels = labels.toarray()
     if labels.ndim == 2 and labels.shape[1] > 1:
-        marks = (labels == 1).sum(axis=1)
-        if not np.isin(labels, (0, 1)).all() or (marks > 1).any():
-            raise ValueError("a matrix of labels must be one-hot: at most one class for a node")
-        labels = np.where(marks, labels.argmax(axis=1), UNLABELLED)
+        labels = _from_one_hot(labels)
+    elif scipy.sparse.issparse(labels):
+        labels = labels.toarray()
     if labels.ndim not in (1, 2):
         raise ValueError(f"labels have shape [nodes], not {list(labels.shape)}")
     return pa.chunked_array([labels.ravel().astype(str)])
+
+
+def _from_one_hot(matrix: arrays.Array) -> np.ndarray:
+    marks = scipy.sparse.csr_array(
+        matrix if scipy.sparse.issparse(matrix) else arrays.to_real(matrix)
+    )
+    marks.eliminate_zeros()
+    counts = np.diff(marks.indptr)
+    if (marks.data != 1).any() or (counts > 1).any():
+        raise ValueError("a matrix of labels must be one-hot: at most one class for a node")
+    labels = np.full(len(counts), UNLABELLED)
+    labels[counts == 1] = marks.indices
+    return labels
 
 
 def _to_classes(cells: pa.ChunkedArray) -> tuple[np.ndarray, tuple[str, ...]]:

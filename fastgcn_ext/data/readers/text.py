@@ -18,7 +18,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fastgcn_ext.data.download import OnProgress
+from fastgcn_ext.data import OnProgress
 
 BLOCK_CHARACTERS = 1 << 21
 DECOMPRESSORS: dict[str, Callable[[Any], Any]] = {
@@ -34,6 +34,11 @@ def split_lines(text: str, first_line: int) -> tuple[pa.Array, np.ndarray]:
     """The lines of a block, and their numbers."""
     lines = pc.split_pattern(text.removesuffix("\n"), "\n").values
     return lines, np.arange(first_line, first_line + len(lines))
+
+
+def _count_lines(text: str) -> int:
+    """Several times as fast as `str.count`, which would keep the parsing threads waiting."""
+    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
 @contextmanager
@@ -52,6 +57,8 @@ def blaming(path: Path) -> Iterator[None]:
         raise ValueError(f"{path}: the file is damaged or cut short ({error})") from error
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from error
+    except MemoryError as error:
+        raise MemoryError(f"{path}: {str(error) or 'not enough memory'}") from error
 
 
 @dataclass(frozen=True)
@@ -68,8 +75,8 @@ class TextFile:
     @contextmanager
     def open(self) -> Iterator[tuple[io.TextIOWrapper, Callable[[], float]]]:
         """The text, and a function that tells what share of the file has been read."""
-        if self.path.is_fifo():
-            raise ValueError("a pipe cannot be read twice; save it to a file first")
+        if self.path.is_fifo() or self.path.is_char_device():
+            raise ValueError("a pipe or a device cannot be read twice; save it to a file first")
         decompress = DECOMPRESSORS.get(self.path.suffix.lower(), lambda raw: raw)
         with self.path.open("rb") as raw, io.TextIOWrapper(decompress(raw), "utf-8-sig") as text:
             size = max(1, os.fstat(raw.fileno()).st_size)
@@ -89,7 +96,7 @@ class TextFile:
         with self.open() as (text, share_read), ThreadPoolExecutor(pa.cpu_count()) as pool:
             while block := text.read(BLOCK_CHARACTERS) + text.readline():
                 pending.append(pool.submit(parse, block, first_line))
-                first_line += block.count("\n")
+                first_line += _count_lines(block)
                 if len(pending) > 2 * pa.cpu_count():  # bounds the text that is held in memory
                     parsed.append(pending.popleft().result())
                 if self.on_progress:
