@@ -35,7 +35,10 @@ def asymmetry(g: Graph) -> float:
     """About |A - A^T| / |A|, from one product with each."""
     probe = fixed_probe(g)
     forward, backward = g @ probe, g.t() @ probe
-    return float((forward - backward).norm()) / (float(forward.norm()) or 1.0)
+    if torch.equal(forward, backward):
+        return 0.0
+    scale = torch.maximum(forward.abs().max(), backward.abs().max())  # squares could overflow
+    return float(((forward - backward) / scale).norm() / (forward / scale).norm())
 
 
 def fixed_probe(g: Graph) -> Tensor:

@@ -43,7 +43,7 @@ def knn_graph(points: Any, k: int, sigma: float | None = None) -> Graph:
 
 def _checked_points(points: Any) -> np.ndarray:
     if isinstance(points, Tensor):
-        points = points.detach().cpu().double()
+        points = points.detach().cpu().double().resolve_neg()
     points = np.asarray(points, dtype=np.float64)
     if points.ndim != 2 or points.shape[1] == 0:
         raise ValueError(f"points must have shape [N, D] with D > 0, not {list(points.shape)}")

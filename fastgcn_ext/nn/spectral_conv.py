@@ -86,6 +86,8 @@ def _splines(frequencies: Tensor, count: int) -> Tensor:
     """[N, count]: each B-spline at each frequency."""
     from scipy.interpolate import BSpline
 
+    if not len(frequencies):
+        return frequencies.new_zeros(0, count)
     points = frequencies.cpu().double().numpy()
     points = (points - points.min()) / (np.ptp(points) or 1)
     knots = np.pad(np.linspace(0, 1, count - _CUBIC + 1), _CUBIC, "edge")

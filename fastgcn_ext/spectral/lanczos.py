@@ -26,7 +26,9 @@ def lambda_max(g: Graph, normalization: str | None = "sym") -> float:
     if g.shape[0] == 0:
         return 0.0
     # "rw" has the eigenvalues of "sym", whose matrix is symmetric.
-    ritz = _ritz_values(laplacian(g, None if normalization is None else "sym"))
+    l = laplacian(g, None if normalization is None else "sym")
+    scale = float(l.values.abs().max()) or 1.0  # squares could overflow
+    ritz = scale * _ritz_values(l.with_values(l.values / scale))
     lowest, highest = min(float(ritz[0]), 0.0), max(float(ritz[-1]), 0.0)
     padded = highest + _PADDING * (highest - lowest)
     padded = float(f"{padded:.6g}")  # the last digits depend on the number of threads
