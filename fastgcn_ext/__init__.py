@@ -12,6 +12,8 @@ from fastgcn_ext.functional import cheb_basis, cheb_conv, cheb_filter, gcn_conv,
 from fastgcn_ext.graph import Graph, gcn_norm, laplacian, scaled_laplacian
 from fastgcn_ext.structure.cache import clear_cache
 
+__version__ = "0.2.0"
+
 __all__ = [
     "Graph",
     "cheb_basis",

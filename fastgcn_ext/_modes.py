@@ -9,11 +9,16 @@ import torch
 from torch import Tensor
 from torch._C import (
     _are_functorch_transforms_active,
+    _AutoDispatchBelowAutograd,
     _has_storage,
     _is_tracing,
     _len_torch_dispatch_stack,
 )
+from torch._C._functorch import get_unwrapped, is_functorch_wrapped_tensor, is_gradtrackingtensor
+from torch._functorch.pyfunctorch import temporarily_clear_interpreter_stack
+from torch._functorch.utils import enable_single_level_autograd_function
 from torch.autograd import forward_ad
+from torch.autograd.function import _SingleLevelFunction as OneLevelFunction
 from torch.compiler import is_dynamo_compiling
 
 P = ParamSpec("P")
@@ -22,18 +27,12 @@ T = TypeVar("T")
 PLAIN_TYPES = (Tensor, torch.nn.Parameter)
 
 profiled = torch._C._profiler._RecordFunctionFast
-below_autograd = torch._C._AutoDispatchBelowAutograd
+without_transforms = temporarily_clear_interpreter_stack
 
 
 def is_plain(*tensors: Tensor | None) -> bool:
     """Whether nothing traces or transforms this call, so that kernels may be called directly."""
-    if (
-        is_dynamo_compiling()
-        or _are_functorch_transforms_active()
-        or forward_ad._current_level >= 0
-        or _len_torch_dispatch_stack()  # fake tensors and export among them
-        or _is_tracing()
-    ):
+    if _is_recorded() or _are_functorch_transforms_active():
         return False
     for tensor in tensors:
         if tensor is None:
@@ -43,7 +42,56 @@ def is_plain(*tensors: Tensor | None) -> bool:
         # Autograd makes batched and all-zero gradients that have no memory.
         if type(tensor) is Tensor and (not _has_storage(tensor) or tensor._is_zerotensor()):
             return False
-    return True
+    return forward_ad._current_level < 0 or not any(map(_has_tangent, tensors))
+
+
+def _is_recorded() -> bool:
+    # Fake tensors and export are among the dispatch modes.
+    return is_dynamo_compiling() or _len_torch_dispatch_stack() > 0 or _is_tracing()
+
+
+def _has_tangent(tensor: Tensor | None) -> bool:
+    return tensor is not None and forward_ad.unpack_dual(tensor).tangent is not None
+
+
+def untracked(*tensors: Any) -> list[Any] | None:
+    """The bare tensors, if the call runs under `torch.func` and they are constants to it.
+
+    Work on them can be done `without_transforms`, and kept for later calls.
+    """
+    if _is_recorded() or not _are_functorch_transforms_active():
+        return None
+    bare = []
+    for tensor in tensors:
+        while tensor is not None and (is_functorch_wrapped_tensor(tensor) or tensor.requires_grad):
+            may_vary = tensor.is_floating_point() and forward_ad._current_level >= 0
+            if may_vary or tensor.requires_grad or not is_gradtrackingtensor(tensor):
+                return None
+            tensor = get_unwrapped(tensor)
+        bare.append(tensor)
+    return bare
+
+
+def is_compiling_first_order() -> bool:
+    """Whether `torch.compile` traces this call, and guards on all that could differentiate it."""
+    return (
+        is_dynamo_compiling()
+        and not torch.compiler.is_exporting()
+        and not _are_functorch_transforms_active()
+        and forward_ad._current_level < 0
+    )
+
+
+def apply_at_this_level(function: type[OneLevelFunction], *args: Any) -> Any:
+    """Records `function` as torch's own ops do: for the innermost transform alone, if any."""
+    with enable_single_level_autograd_function():
+        return function.apply(*args)  # type: ignore[attr-defined]
+
+
+def call_next_level(op: Callable[..., T], *args: Any) -> T:
+    """From inside such a function, which turns off the modes that outer transforms need."""
+    with torch.enable_grad(), forward_ad._set_fwd_grad_enabled(True), _AutoDispatchBelowAutograd():
+        return op(*args)
 
 
 def plain_apply(function: type[torch.autograd.Function]) -> Callable[..., Tensor]:
@@ -57,10 +105,6 @@ def needs_grad(*tensors: Tensor | None) -> bool:
             if tensor is not None and tensor.requires_grad:
                 return True
     return False
-
-
-def may_need_derivative(*tensors: Tensor | None) -> bool:
-    return forward_ad._current_level >= 0 or needs_grad(*tensors)
 
 
 def autocast_dtype(device: torch.device) -> torch.dtype | None:
@@ -79,8 +123,7 @@ def is_capturing(device: torch.device) -> bool:
 
 def outside_transforms(tensor: Tensor) -> AbstractContextManager[Any]:
     """Suspends `torch.func`, which cannot open a CSR tensor, if the tensor is no part of it."""
-    is_transformed = torch._C._functorch.is_functorch_wrapped_tensor(tensor)
-    return nullcontext() if is_transformed else torch._C._DisableFuncTorch()
+    return nullcontext() if is_functorch_wrapped_tensor(tensor) else torch._C._DisableFuncTorch()
 
 
 def is_leaving_python() -> bool:

@@ -70,7 +70,7 @@ def cheb_conv(l: Operator, x: Tensor | Graph, weight: Tensor, bias: Tensor | Non
 
 def gcn_layer(a: Operator, x: Tensor | Graph, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`gcn_conv` on a weight [F_out, F_in], as layers store it."""
-    x, weight, bias = _layer_operands(a, x, weight, bias)
+    x, weight, bias = layer_operands(a, x, weight, bias)
     if isinstance(x, Tensor):
         return GcnConv(a)(x, weight, bias)
     return a.product(x @ weight.t(), Terms(bias=bias))
@@ -78,7 +78,7 @@ def gcn_layer(a: Operator, x: Tensor | Graph, weight: Tensor, bias: Tensor | Non
 
 def cheb_layer(l: Operator, x: Tensor | Graph, weight: Tensor, bias: Tensor | None) -> Tensor:
     """`cheb_conv` on weights [K, F_out, F_in], as layers store them."""
-    x, weight, bias = _layer_operands(l, x, weight, bias)
+    x, weight, bias = layer_operands(l, x, weight, bias)
     if isinstance(x, Tensor):
         return ChebConv(l)(x, weight, bias)
     return sum_projections(l, x @ weight.flatten(0, 1).t(), weight.size(0), bias)
@@ -112,7 +112,7 @@ def _stored_form(weight: Any, sizes: tuple[str, ...]) -> Tensor:
     return weight.mT.resolve_neg()
 
 
-def _layer_operands(
+def layer_operands(
     a: Operator, x: Any, weight: Tensor, bias: Tensor | None
 ) -> tuple[Tensor | Graph, Tensor, Tensor | None]:
     shape, device = a.shape, a.device

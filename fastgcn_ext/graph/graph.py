@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from fastgcn_ext import _checks
+from fastgcn_ext import _checks, _modes
 from fastgcn_ext._modes import is_capturing, is_plain, lasting, needs_grad
 from fastgcn_ext._native import Terms, accumulator
 from fastgcn_ext.graph import conversion
@@ -204,7 +204,10 @@ class Graph(Adjacency):
 
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
         if not (self._is_fixed and is_plain()):
-            return make()
+            if not self._is_fixed or _modes.untracked() is None:
+                return make()
+            with _modes.without_transforms():
+                return self.derived(key, make)
         key = key, self._transposed
         found = self._memo.get(key)
         return self._remember(key, make) if found is None else found
@@ -268,6 +271,14 @@ class Graph(Adjacency):
     def largest_value(self) -> Tensor:
         values = self.values
         return values.max() if values.numel() else values.new_zeros(())
+
+    def has_fixed_edges_only(self) -> bool:
+        """Whether `stored` is the whole graph, and nothing in it needs a gradient."""
+        return self._diagonal is None and (self._values is None or not self._values.requires_grad)
+
+    def stored(self) -> tuple[Tensor, Tensor | None, bool]:
+        """The edges and values themselves, to be read only, and whether this is their transpose."""
+        return self._pattern.edges, self._values, self._transposed
 
     def _tensors(self) -> tuple[Tensor | None, Tensor | None]:
         return self._values, self._diagonal

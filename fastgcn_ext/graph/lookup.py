@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _native
-from fastgcn_ext._modes import PLAIN_TYPES, is_plain
+from fastgcn_ext._modes import PLAIN_TYPES, is_plain, untracked, without_transforms
 from fastgcn_ext.graph import conversion
 from fastgcn_ext.graph.graph import Graph
 from fastgcn_ext.ops.guards import make_pattern
@@ -43,7 +43,10 @@ def _lookup(
     edges: Tensor, values: Tensor | None, shape: tuple[int, int], transposed: bool, owner: Tensor
 ) -> Graph:
     if not is_plain(edges, values):
-        return Graph(make_pattern(edges, shape), values, None, transposed)
+        if (bare := untracked(edges, values, owner)) is None:
+            return Graph(make_pattern(edges, shape), values, None, transposed)
+        with without_transforms():
+            return _lookup(bare[0], bare[1], shape, transposed, bare[2])
     entry = patterns.lookup(edges, shape, owner)
     if values is not None and values.requires_grad:
         return Graph(entry.pattern, values, None, transposed)
@@ -75,7 +78,7 @@ class TrustedLookup:
         return TrustedLookup, ()
 
     def __call__(self, adjacency: Tensor, edge_weight: Tensor | None, nodes: int) -> Graph:
-        if not is_plain():
+        if not is_plain(edge_weight):
             return graph_of(adjacency, edge_weight, nodes)
         given = (adjacency,) if edge_weight is None else (adjacency, edge_weight)
         stamp, last = _stamp(given, nodes), self._last

@@ -10,7 +10,7 @@ from fastgcn_ext._native import accumulator
 from fastgcn_ext.graph import Adjacency, Graph
 from fastgcn_ext.graph.lookup import TrustedLookup, graph_of
 from fastgcn_ext.graph.normalise import cheb_operator, check_normalization
-from fastgcn_ext.nn import inputs
+from fastgcn_ext.nn import compiled, inputs
 from fastgcn_ext.nn.linear import Linear, bare_weight, make_linear
 
 
@@ -92,17 +92,19 @@ def cheb_forward(
     x = inputs.features(x, layer.node_dim)
     dtype = inputs.feature_dtype(x, layer)
     g = inputs.adjacency(edge_index, edge_weight, x, layer.flow, lookup)
-    l = cheb_operator(g, layer.normalization, lambda_max, batch, accumulator(dtype))
-    if layer.flow == "target_to_source":
-        l = l.t()
-
+    reverse, exact = layer.flow == "target_to_source", accumulator(dtype)
     weights: list[Any] = [bare_weight(lin, x, bare_type) for lin in layer.lins]
-    if all(weight is not None for weight in weights):
-        weight = torch.stack(weights)
-        if autocasts:
-            x, weight = inputs.autocast(x, weight)
-        out = functional.cheb_layer(l, x, weight, layer.bias)
-        return inputs.restore_nodes(out, layer.node_dim)
+    weight = torch.stack(weights) if all(weight is not None for weight in weights) else None
+    if weight is not None and autocasts:
+        x, weight = inputs.autocast(x, weight)
+    if weight is not None and compiled.can_run(g, x) and _is_constant(lambda_max):
+        how = compiled.Normalisation(layer.normalization, lambda_max, reverse, exact)
+        return inputs.restore_nodes(compiled.layer(g, how, x, weight, layer.bias), layer.node_dim)
+
+    l = cheb_operator(g, layer.normalization, lambda_max, batch, exact)
+    l = l.t() if reverse else l
+    if weight is not None:
+        return inputs.restore_nodes(functional.cheb_layer(l, x, weight, layer.bias), layer.node_dim)
     basis = functional.cheb_basis(l, inputs.as_dense(x, dtype), len(weights))
     out, *terms = (
         lin(inputs.restore_nodes(vector, layer.node_dim))
@@ -110,3 +112,7 @@ def cheb_forward(
     )
     out = sum(terms, out)
     return out if layer.bias is None else out + layer.bias.to(out.dtype)
+
+
+def _is_constant(lambda_max: Any) -> bool:
+    return lambda_max is None or isinstance(lambda_max, int | float)

@@ -10,7 +10,7 @@ from fastgcn_ext._native import Terms, accumulator
 from fastgcn_ext.graph import Adjacency, Graph
 from fastgcn_ext.graph.lookup import TrustedLookup, graph_of
 from fastgcn_ext.graph.normalise import LoopRule, gcn_operator
-from fastgcn_ext.nn import inputs
+from fastgcn_ext.nn import compiled, inputs
 from fastgcn_ext.nn.linear import Linear, bare_weight, make_linear
 
 
@@ -87,14 +87,19 @@ def gcn_forward(
     a = inputs.adjacency(edge_index, edge_weight, x, layer.flow, lookup)
     if layer.flow == "target_to_source":
         a = a.t()
-    if layer.normalize:
-        loops = fill if layer.add_self_loops else None
-        a = gcn_operator(a, loops, _loop_rule(edge_index), accumulator(sum_dtype or dtype))
+    rule = _loop_rule(edge_index) if layer.normalize else None
+    loops, exact = fill if layer.add_self_loops else None, accumulator(sum_dtype or dtype)
 
     lin, bias = layer.lin, layer.bias
     weight = bare_weight(lin, x, bare_type)
-    is_square = layer.normalize or a.shape[0] == a.shape[1]
-    if weight is not None and sum_dtype is None and is_square:
+    is_fused = sum_dtype is None and (rule is not None or a.shape[0] == a.shape[1])
+    if weight is not None and is_fused and compiled.can_run(a, x):
+        how = compiled.Normalisation(rule, loops, False, exact)
+        out = compiled.layer(a, how, *inputs.autocast(x, weight), bias)
+        return inputs.restore_nodes(out, layer.node_dim)
+    if rule is not None:
+        a = gcn_operator(a, loops, rule, exact)
+    if weight is not None and is_fused:
         x, weight = inputs.autocast(x, weight)
         return inputs.restore_nodes(functional.gcn_layer(a, x, weight, bias), layer.node_dim)
     if weight is not None and isinstance(x, Graph):

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks, _native
-from fastgcn_ext._modes import below_autograd
 from fastgcn_ext.ops import library
 from fastgcn_ext.structure import reference
 from fastgcn_ext.structure.cache import pattern_of
@@ -36,12 +35,7 @@ def _fake(edges: Tensor, g: Tensor, x: Tensor, w: Tensor | None = None) -> Tenso
     return x.new_empty(edges.size(1), dtype=_native.accumulator(x.dtype))
 
 
-class EdgeDot(torch.autograd.Function):
-    @staticmethod
-    def forward(*args: Any) -> Tensor:
-        with below_autograd():
-            return edge_dot(*args)
-
+class EdgeDot:
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Tensor) -> None:
         ctx.save_for_backward(*inputs[:3])
@@ -64,11 +58,5 @@ class EdgeDot(torch.autograd.Function):
         _, d_g, d_x, d_w = tangents
         return edge_dot(edges, d_g, x, edge_dot(edges, g, d_x, d_w))
 
-    @staticmethod
-    def vmap(info: Any, dims: Any, *args: Any) -> tuple[Tensor, int]:
-        return library.map_samples(edge_dot, info.batch_size, dims, args)
 
-
-library.define(SCHEMA, _kernel, _fake)
-library.differentiate("edge_dot", EdgeDot, (None,))
-edge_dot = torch.ops.fastgcn.edge_dot.default
+edge_dot = library.differentiable(library.define(SCHEMA, _kernel, _fake), _kernel, EdgeDot)

@@ -41,7 +41,9 @@ class GcnConv(Computation):
         d_weight = dense.empty_sums(x, out_width, in_width) if needs[1] else None
         d_bias = dense.empty_sums(x, out_width) if needs[2] else None
         gram = None if d_weight is None else d_weight.t()
-        if in_width < out_width:
+        if in_width < out_width or not (needs[0] or needs[1]):
+            if needs[1] and a_x is None:
+                a_x = self.matrix(grad, transposed=False).product(x, NO_TERMS)
             dense.tap(grad, Taps(weight, None, d_x, False, a_x, gram, d_bias))
             if d_x is not None:
                 d_x = self.matrix(grad, transposed=True).product(d_x, NO_TERMS)

@@ -55,10 +55,6 @@ def _zero_degrees(degrees: Tensor, first_node: int) -> Tensor:
     return (degrees == 0).contiguous()
 
 
-def _map_checked_edges(info: Any, dims: Any, *args: Any) -> tuple[Tensor, int]:
-    return library.map_samples(torch.ops.fastgcn.checked_edges, info.batch_size, dims, args)
-
-
 def _map_checked_batch(info: Any, dims: Any, batch: Tensor, graphs: int) -> tuple[Tensor, int]:
     return torch.ops.fastgcn.checked_batch(batch, graphs), dims[0]
 
@@ -76,12 +72,11 @@ library.define(
     "zero_degrees(Tensor degrees, SymInt first_node) -> Tensor",
     _zero_degrees,
     lambda degrees, first_node: degrees.new_empty(degrees.shape, dtype=torch.bool),
+    _map_zero_degrees,
 )
 library.define(
     "checked_batch(Tensor batch, SymInt graphs) -> Tensor",
     _checked_batch,
     lambda batch, graphs: batch.new_empty(batch.shape),
+    _map_checked_batch,
 )
-torch.library.register_vmap("fastgcn::checked_batch", _map_checked_batch, lib=library.LIBRARY)
-torch.library.register_vmap("fastgcn::checked_edges", _map_checked_edges, lib=library.LIBRARY)
-torch.library.register_vmap("fastgcn::zero_degrees", _map_zero_degrees, lib=library.LIBRARY)

@@ -1,6 +1,7 @@
 """Two doors onto one computation: a fused autograd node, and a composition of the primitives."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -31,6 +32,15 @@ class Computation(ABC):
             return _apply_fused(self, matrix, x, *others)
         return self.fused(matrix, (False,) * (1 + len(others)), _native.addressable(x), *others)
 
+    def backward(
+        self, grad: Tensor, needs: Any, kept: Tensor | None, x: Tensor, *others: Any
+    ) -> Sequence[Tensor | None]:
+        """The gradient of each input that `needs` one, and None for the rest."""
+        if torch.is_grad_enabled() or not is_plain(grad):
+            return _composed_gradients(self, grad, needs, [x, *others])
+        grad, x = _native.addressable(grad), _native.addressable(x)
+        return self.gradients(grad, needs, kept, x, *others)
+
     @abstractmethod
     def composed(self, *inputs: Any, **_: Any) -> Tensor: ...
 
@@ -39,7 +49,7 @@ class Computation(ABC):
 
     @abstractmethod
     def gradients(self, *grad_needs_kept_and_inputs: Any, **_: Any) -> tuple[Tensor | None, ...]:
-        """One for each input that `needs` one."""
+        """`backward` in the fused kernels. What is not `kept` is computed again."""
 
     def matrix(self, grad: Tensor, transposed: bool) -> Matrix:
         matrix = self.operator.prepared(grad.dtype, transposed)
@@ -59,12 +69,8 @@ class Fused(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        kept, x, *rest = ctx.saved_tensors
         needs = ctx.needs_input_grad[2:]
-        if torch.is_grad_enabled() or not is_plain(grad):
-            return None, None, *_composed_gradients(ctx.computation, grad, needs, [x, *rest])
-        grad, x = _native.addressable(grad), _native.addressable(x)
-        return None, None, *ctx.computation.gradients(grad, needs, kept, x, *rest)
+        return None, None, *ctx.computation.backward(grad, needs, *ctx.saved_tensors)
 
 
 _apply_fused = plain_apply(Fused)

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks
-from fastgcn_ext._modes import below_autograd
 from fastgcn_ext._native import Terms, accumulator
 from fastgcn_ext.ops import library
 from fastgcn_ext.structure.cache import pattern_of
@@ -21,7 +20,6 @@ SCHEMA = (
     "Tensor? diagonal=None, float alpha=1, Tensor? z=None, float beta=0, Tensor? w=None, "
     "Tensor? bias=None) -> Tensor"
 )
-DEFAULTS = (False, None, 1.0, None, 0.0, None, None)
 Optional = Tensor | None
 
 
@@ -67,12 +65,7 @@ def addend_gradients(grad: Tensor, beta: float, needs: Any) -> tuple[Optional, O
     )
 
 
-class Product(torch.autograd.Function):
-    @staticmethod
-    def forward(*args: Any) -> Tensor:
-        with below_autograd():
-            return product(*args)
-
+class Product:
     @staticmethod
     def setup_context(ctx: Any, inputs: Any, output: Tensor) -> None:
         edges, values, x, ctx.rows, ctx.transposed, diagonal, ctx.alpha, _, ctx.beta, _, _ = inputs
@@ -109,20 +102,18 @@ class Product(torch.autograd.Function):
         part = product(edges, values, d_x, *form, diagonal, ctx.alpha, d_z, ctx.beta, d_w, d_bias)
         return product(edges, d_values, x, *form, d_diagonal, ctx.alpha, None, 0.0, part)
 
-    @staticmethod
-    def vmap(info: Any, dims: Any, *args: Any) -> tuple[Tensor, int]:
-        batchable = (2, 7, 9)  # x, z and w
-        if any(dim is not None for at, dim in enumerate(dims) if at not in batchable):
-            return library.map_samples(product, info.batch_size, dims, args)
-        batched = list(args)
-        for at in batchable:
-            if dims[at] is not None:
-                batched[at] = args[at].movedim(dims[at], 0)
-            elif args[at] is not None:
-                batched[at] = args[at].expand(info.batch_size, *args[at].shape)
-        return product(*batched), 0
+
+def _vmap(info: Any, dims: Any, *args: Any) -> tuple[Tensor, int]:
+    batchable = (2, 7, 9)  # x, z and w
+    if any(dim is not None for at, dim in enumerate(dims) if at not in batchable):
+        return library.map_samples(product, info.batch_size, dims, args)
+    batched = list(args)
+    for at, (arg, dim) in enumerate(zip(args, dims, strict=True)):
+        if at in batchable and arg is not None:
+            batched[at] = (
+                arg.expand(info.batch_size, *arg.shape) if dim is None else arg.movedim(dim, 0)
+            )
+    return product(*batched), 0
 
 
-library.define(SCHEMA, _kernel, _fake)
-library.differentiate("product", Product, DEFAULTS)
-product = torch.ops.fastgcn.product.default
+product = library.differentiable(library.define(SCHEMA, _kernel, _fake, _vmap), _kernel, Product)

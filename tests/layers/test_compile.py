@@ -48,8 +48,46 @@ def test_one_compilation_serves_every_graph(ours, device, form):
     assert_compiles_once(Both(ours, device), form, device, "aot_eager")
 
 
-def test_inductor(device):
-    assert_compiles_once(Both(fg.nn, device), "learnable", device, "inductor")
+@pytest.mark.parametrize("form", ["edges", "learnable"])
+def test_inductor(device, form):
+    assert_compiles_once(Both(fg.nn, device), form, device, "inductor")
+
+
+@pytest.mark.parametrize("backend", ["eager", "aot_eager"])
+@pytest.mark.parametrize(
+    ("name", "sizes", "options", "others"),
+    [
+        ("GCNConv", (5, 9), {"improved": True, "flow": "target_to_source"}, ()),
+        ("GCNConv", (5, 3), {"normalize": False, "bias": False}, ()),
+        ("ChebConv", (5, 12), {"normalization": "rw", "flow": "target_to_source"}, ()),
+        ("ChebConv", (5, 3), {"normalization": None}, (None, 7.5)),
+    ],
+)
+def test_a_fixed_graph_is_normalised_once(device, backend, name, sizes, options, others):
+    layer, (x, edges, weights) = make(fg.nn, name, device, sizes, **options), sample(device)
+    with torch.inference_mode():
+        inputs = edges.clone(), weights.detach().clone(), *others
+    compiled = torch.compile(layer, backend=backend, fullgraph=True)
+    assert_same(results(compiled, x, *inputs), results(layer, x, *inputs))
+    with torch.profiler.profile() as profile:
+        results(compiled, x, *inputs)
+    called = {event.name for event in profile.events()}
+    assert "fastgcn::_layer_backward" in called
+    assert "fastgcn::edge_dot" not in called
+
+
+def test_second_derivatives_through_an_eager_back_end(device):
+    model, (x, edges) = Both(fg.nn, device), arguments("edges", device)
+    compiled = torch.compile(model, backend="eager", fullgraph=True)
+    assert torch.autograd.gradgradcheck(lambda x: compiled(x, edges), x, fast_mode=True)
+
+
+def test_compiled_code_follows_weights_that_change_or_start_to_learn(device):
+    model, (x, edges, weights) = Both(fg.nn, device), sample(device)
+    compiled, weights = torch.compile(model, backend="aot_eager", fullgraph=True), weights.detach()
+    for change in (lambda: None, weights.sqrt_, weights.requires_grad_):
+        change()
+        assert_same(results(compiled, x, edges, weights), results(model, x, edges, weights))
 
 
 def test_compiled_code_checks_its_input(device):
