@@ -1,6 +1,4 @@
 // Runs one kernel in a loop, without Python or torch, for perf and Nsight.
-#include <omp.h>
-
 #include <algorithm>
 #include <charconv>
 #include <chrono>
@@ -11,11 +9,14 @@
 #include "cpu/api.h"
 #include "work.h"
 
+extern "C" int omp_get_max_threads();
+
 namespace fastgcn::bench {
 namespace {
 
 constexpr char kUsage[] = R"(usage: fastgcn_bench [--OPTION VALUE]...
-  --kernel   product (Y = A X), chebyshev (Y = 2 A X - Z) or edge-dot   [product]
+  --kernel   product (Y = A X), chebyshev (Y = 2 A X - Z), edge-dot,    [product]
+             or on the CPU taps ((A X) W and H^T (A X) in one pass)
   --nodes, --degree   of a random graph                                 [200000, 16]
   --edges    instead, a file of int32 (source, target) pairs
   --order    of the rows: given, or chosen for locality                 [given]
@@ -70,7 +71,7 @@ class Options {
                                              {"--threads", std::to_string(omp_get_max_threads())}};
 };
 
-enum class Kernel { kProduct, kChebyshev, kEdgeDot };
+enum class Kernel { kProduct, kChebyshev, kEdgeDot, kTaps };
 
 double median_seconds(const Work& work, Backend& backend, int repeats) {
   std::vector<double> samples(repeats);
@@ -99,7 +100,11 @@ std::unique_ptr<Backend> open_backend(const Options& options) {
 void run(const Options& options) {
   const auto kernel = options.choice<Kernel>("--kernel", {{"product", Kernel::kProduct},
                                                           {"chebyshev", Kernel::kChebyshev},
-                                                          {"edge-dot", Kernel::kEdgeDot}});
+                                                          {"edge-dot", Kernel::kEdgeDot},
+                                                          {"taps", Kernel::kTaps}});
+  if (kernel == Kernel::kTaps && options.text("--device") == "cuda") {
+    throw std::runtime_error("taps run on the CPU only");
+  }
   const auto dtype = options.choice<Dtype>("--dtype", {{"float32", Dtype::kFloat32},
                                                        {"float64", Dtype::kFloat64},
                                                        {"float16", Dtype::kFloat16},
@@ -115,6 +120,7 @@ void run(const Options& options) {
   with_dtype(dtype, [&](auto element) {
     using T = decltype(element);
     work = kernel == Kernel::kEdgeDot ? edge_dot_work<T>(setup)
+           : kernel == Kernel::kTaps  ? taps_work<T>(setup)
                                       : product_work<T>(setup, kernel == Kernel::kChebyshev);
   });
   const double seconds = median_seconds(work, *backend, repeats);

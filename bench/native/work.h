@@ -4,6 +4,7 @@
 #include <functional>
 #include <stdexcept>
 
+#include "cpu/api.h"
 #include "graph.h"
 #include "values.h"
 
@@ -34,37 +35,82 @@ void check(const std::vector<T>& found, const std::vector<double>& expected) {
   }
 }
 
+// A product with every entry at 0.5, the A X that it must find, and the bytes of A and X.
+struct BareProduct {
+  Product p;
+  std::vector<double> ax;
+  double bytes;
+};
+
 template <class T>
-Work product_work(const Setup& setup, bool is_chebyshev) {
+BareProduct bare_product(const Setup& setup) {
   const auto& [backend, edges, reorder, dtype, width, threads] = setup;
   const size_t size = edges.nodes * width, entries = edges.sources.size();
-  const std::vector<T> x = random_units<T>(size, 1), z = random_units<T>(is_chebyshev * size, 2);
+  const std::vector<T> x = random_units<T>(size, 1);
   Product p;
   p.a = upload_pattern(edges, reorder, backend, threads);
   p.a.values = backend.upload(std::vector<Accumulator<T>>(entries, 0.5));
   p.dtype = dtype;
   p.width = width;
   p.x = {backend.upload(x), 0, width};
-  p.y = {backend.allocate(size * sizeof(T)), 0, width};
   p.partials = backend.allocate(p.a.hubs.pieces * width * sizeof(Accumulator<T>));
-  if (is_chebyshev) {
-    p.z = {backend.upload(z), 0, width};
-    p.alpha = 2;
-    p.beta = -1;
-  }
 
-  std::vector<double> expected(size);
-  for (size_t i = 0; i < z.size(); ++i) expected[i] = -to_double(z[i]);
+  std::vector<double> ax(size);
   for (size_t e = 0; e < entries; ++e) {
     for (int64_t f = 0; f < width; ++f) {
-      expected[edges.targets[e] * width + f] +=
-          p.alpha / 2 * to_double(x[edges.sources[e] * width + f]);
+      ax[edges.targets[e] * width + f] += 0.5 * to_double(x[edges.sources[e] * width + f]);
     }
   }
-  backend.product(p);
-  check(backend.template download<T>(p.y.data, size), expected);
   const double matrix = entries * (4 + sizeof(Accumulator<T>)) + 4.0 * edges.nodes;
-  return {[&setup, p] { setup.backend.product(p); }, matrix + (2 * size + z.size()) * sizeof(T)};
+  return {p, std::move(ax), matrix + size * sizeof(T)};
+}
+
+template <class T>
+Work product_work(const Setup& setup, bool is_chebyshev) {
+  Backend& backend = setup.backend;
+  auto [p, expected, bytes] = bare_product<T>(setup);
+  const size_t size = expected.size();
+  p.y = {backend.allocate(size * sizeof(T)), 0, p.width};
+  const std::vector<T> z = random_units<T>(is_chebyshev * size, 2);
+  if (is_chebyshev) {
+    p.z = {backend.upload(z), 0, p.width};
+    p.alpha = 2;
+    p.beta = -1;
+    for (size_t i = 0; i < size; ++i) expected[i] = 2 * expected[i] - to_double(z[i]);
+  }
+  backend.product(p);
+  check(backend.download<T>(p.y.data, size), expected);
+  return {[&backend, p = p] { backend.product(p); }, bytes + (size + z.size()) * sizeof(T)};
+}
+
+// The backward pass of a GCN layer on the CPU: (A X) W and H^T (A X), without storing A X.
+template <class T>
+Work taps_work(const Setup& setup) {
+  Backend& backend = setup.backend;
+  const auto [p, ax, bytes] = bare_product<T>(setup);
+  const int64_t width = p.width, size = ax.size();
+  const std::vector<T> weight = random_units<T>(width * width, 2), h = random_units<T>(size, 3);
+  cpu::Taps taps;
+  taps.out_width = taps.against_width = width;
+  taps.out = {backend.allocate(size * sizeof(T)), 0, width};
+  taps.weight = {backend.upload(weight), width, 1};
+  taps.against = {backend.upload(h), 0, width};
+  taps.gram = {backend.allocate(width * width * sizeof(Accumulator<T>)), width, 1};
+
+  std::vector<double> out(size), gram(width * width);
+  for (int64_t row = 0; row < size; row += width) {
+    for (int64_t k = 0; k < width; ++k) {
+      for (int64_t f = 0; f < width; ++f) {
+        out[row + f] += ax[row + k] * to_double(weight[k * width + f]);
+        gram[k * width + f] += to_double(h[row + k]) * ax[row + f];
+      }
+    }
+  }
+  const auto launch = [p = p, taps, threads = setup.threads] { cpu::product(p, taps, threads); };
+  launch();
+  check(backend.download<T>(taps.out.data, size), out);
+  check(backend.download<Accumulator<T>>(taps.gram.data, gram.size()), gram);
+  return {launch, bytes + 2 * size * sizeof(T)};
 }
 
 template <class T>

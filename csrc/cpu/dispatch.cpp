@@ -12,6 +12,8 @@ std::vector<const Kernels*> supported() {
   // Every processor with AVX2 and FMA also has F16C.
   if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return tables;
   tables.push_back(&avx2::kKernels);
+#endif
+#ifdef FASTGCN_AVX512
   if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
     tables.push_back(&avx512::kKernels);

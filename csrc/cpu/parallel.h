@@ -1,10 +1,7 @@
 // The one parallel loop, and scratch memory for it.
 #pragma once
 
-#include <omp.h>
-
 #include <algorithm>
-#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -12,35 +9,18 @@ namespace fastgcn::cpu {
 
 constexpr int kCacheLine = 64;
 
-// Calls body(task, thread) for every task. Each thread works through a range of its own before it
-// helps the others: threads that write side by side would each fault in the same huge page.
-// `body` must not throw, so allocate before the loop.
+struct TaskBody {
+  const void* closure;
+  void (*call)(const void* closure, int64_t task, int thread);
+};
+void run_tasks(int64_t tasks, int threads, TaskBody body);
+
+// Calls body(task, thread) for every task. `body` must not throw, so allocate before the loop.
 template <class Body>
-void parallel_for(int64_t tasks, int threads, Body&& body) {
-  if (tasks <= 1 || threads <= 1) {
-    for (int64_t task = 0; task < tasks; ++task) body(task, 0);
-    return;
-  }
-  struct alignas(kCacheLine) Range {
-    std::atomic<int64_t> next;
-    int64_t end;
-  };
-  const int count = std::min<int64_t>(threads, tasks);
-  const std::unique_ptr<Range[]> ranges(new Range[count]);
-  for (int index = 0; index < count; ++index) {
-    ranges[index].next = tasks * index / count;
-    ranges[index].end = tasks * (index + 1) / count;
-  }
-  // Always the whole team: libgomp ends and respawns threads when the team's size changes.
-#pragma omp parallel num_threads(threads)
-  if (const int thread = omp_get_thread_num(); thread < count) {
-    for (int turn = 0; turn < count; ++turn) {
-      Range& range = ranges[(thread + turn) % count];
-      for (int64_t task; range.next < range.end && (task = range.next++) < range.end;) {
-        body(task, thread);
-      }
-    }
-  }
+void parallel_for(int64_t tasks, int threads, const Body& body) {
+  run_tasks(tasks, threads, {&body, [](const void* closure, int64_t task, int thread) {
+                               (*static_cast<const Body*>(closure))(task, thread);
+                             }});
 }
 
 // Calls body(begin, end) on consecutive ranges of `grain` items.

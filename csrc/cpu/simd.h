@@ -10,7 +10,12 @@
 #include <immintrin.h>
 #endif
 
+// Copying a sanitizer's checks into every unrolled loop takes minutes to compile.
+#ifdef __SANITIZE_ADDRESS__
+#define FASTGCN_INLINE
+#else
 #define FASTGCN_INLINE __attribute__((always_inline))
+#endif
 
 namespace fastgcn::cpu::FASTGCN_ISA {
 

@@ -3,17 +3,17 @@
 if(NOT DEFINED CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX})
   find_program(FASTGCN_NVCC nvcc HINTS ENV CUDA_HOME ENV CUDA_PATH PATHS /usr/local/cuda
                PATH_SUFFIXES bin)
-  if(FASTGCN_NVCC)
-    set(ENV{CUDACXX} ${FASTGCN_NVCC})
+  if(NOT FASTGCN_NVCC)
+    message(STATUS "There is no nvcc: building for the CPU only")
+    return()
   endif()
+  set(ENV{CUDACXX} ${FASTGCN_NVCC})
 endif()
 
 include(CheckLanguage)
 check_language(CUDA)
 if(NOT CMAKE_CUDA_COMPILER)
-  if(DEFINED ENV{CUDACXX})
-    message(WARNING "$ENV{CUDACXX} cannot compile a test program: building for the CPU only")
-  endif()
+  message(WARNING "$ENV{CUDACXX} cannot compile a test program: building for the CPU only")
   unset(CMAKE_CUDA_COMPILER CACHE) # look again next time
   return()
 endif()
