@@ -4,6 +4,7 @@ It lies outside `fastgcn_ext`, which imports torch, so that it can prepare the p
 """
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -23,6 +24,8 @@ def launch() -> NoReturn:
     gc.freeze()
     gc.enable()
 
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that it cannot show must not cost a result
+        sys.stdout.reconfigure(errors="backslashreplace")
     status = main()
     if status:
         # Python would try again at exit to flush what a full disk refused, and complain.

@@ -31,7 +31,8 @@ def check_parent(path: Path) -> None:
     """Refuse a path whose folder takes no new file. Only trying tells."""
     folder = Path(os.path.realpath(path)).parent
     if not folder.is_dir():
-        raise FileNotFoundError(f"cannot write {path}: there is no folder {path.parent}")
+        shown = folder if path.is_symlink() else path.parent
+        raise FileNotFoundError(f"cannot write {path}: there is no folder {shown}")
     try:
         with tempfile.TemporaryFile(dir=folder, buffering=0) as probe:
             probe.write(b"0")

@@ -67,6 +67,8 @@ def with_features(
 
 def _graph_ids(name: str, edges: Edges) -> pa.ChunkedArray:
     edges.check_square(name)
+    if not edges.shape[0]:
+        raise ValueError(f"{name} has no nodes")
     check_memory(f"matching the {edges.shape[0]:,} nodes of {name}", _BYTES_A_NODE * edges.shape[0])
     return pa.chunked_array([edges.node_ids])
 

@@ -17,6 +17,7 @@ from fastgcn_ext.spectral import smoothness_penalty
 from fastgcn_ext.training.recipe import Scaling
 
 _DENSEST_SPARSE = 0.25
+_FLOAT32_MAX, _SQUARABLE = torch.finfo(torch.float32).max, 1e140
 _WORTH_A_COPY = 0.8  # the share of the nodes
 
 
@@ -113,8 +114,11 @@ def normalized(features: Features, scaling: Scaling) -> Features:
     sparse = (x.nnz if was_sparse else np.count_nonzero(x)) <= _DENSEST_SPARSE * math.prod(x.shape)
     if sparse != was_sparse:
         x = scipy.sparse.csr_array(x) if sparse else x.toarray()
+    lowest, highest = x.min(), x.max()
+    if (largest := max(-lowest, highest)) > (_FLOAT32_MAX if scaling == "none" else _SQUARABLE):
+        raise ValueError(f"a feature of size {largest:g} would overflow; scale the features down")
     if scaling == "auto":
-        scaling = "rows" if sparse and x.min() >= 0 else "columns"
+        scaling = "rows" if sparse and lowest >= 0 else "columns"
     if scaling == "rows":
         x = x * _reciprocal(abs(x).sum(axis=1))[:, None]
     elif scaling == "columns":

@@ -1,11 +1,12 @@
 import csv
+import os
 import subprocess
 import sys
 
 import numpy as np
 import pytest
 import torch
-from command import run, run_error, run_json
+from command import run, run_error, run_json, start
 from real_data import real_data
 
 from fastgcn_ext.data.citation import generated_citations
@@ -122,6 +123,23 @@ def test_plot(own, tmp_path, shape):
 )
 def test_mistakes_get_one_line(arguments, message):
     assert message in run_error("train", *arguments)
+
+
+def test_a_graph_without_nodes_is_named(own, tmp_path):
+    (path := tmp_path / "empty.graph").write_text("0 0\n")
+    assert "empty.graph has no nodes" in run_error("train", path, *own[2:])
+
+
+@pytest.mark.parametrize(("value", "scaling"), [("1e300", "auto"), ("-1e39", "none")])
+def test_features_that_would_overflow_are_refused(own, value, scaling):
+    own[3].write_text(f"{own[3].read_text()}\nlone,0,{value}")
+    assert "would overflow" in run_error(*own, "--normalize", scaling)
+
+
+def test_a_name_that_stdout_cannot_encode_is_escaped(own):
+    graph = own[1].rename(own[1].with_name("\u56fe.csv"))
+    process = start("train", graph, *own[2:], env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "u56fe" in process.communicate()[0].replace("\n", "").replace(" ", "")
 
 
 def test_inputs_are_not_overwritten(own):

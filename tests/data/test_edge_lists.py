@@ -130,6 +130,7 @@ def test_options_settle_what_is_ambiguous(read):
         ('1,2\n"2,3\n3,4\n', "line 2: .* quote"),
         ("My graph of things\n1 2\n2 3\n", "line 1: 4 fields"),
         ("Export,\n,\nsource,target\n1,2\n", "line 3 looks like the header"),
+        ("Export,\nwho,whom\n1,2\n2,3\n3,4\n", "line 2 looks like the header"),
         ("a,b\n1,2\na,b\n2,3\n", "line 3: 'a' stands among"),
         ("from,to\nx,y\nfrom,to\ny,z\n", "repeated header"),
         ("(0, 1)\n(1, 2)\n", "line 1: .* another format"),

@@ -14,13 +14,12 @@ _NOT_WEIGHT = r".*(time|timestamp|ts|date|year|id|index|key|type|label|class|unn
 # These pairs are also plausible ids, so they make a header only if nothing below is like them.
 _NUMBERED = r"(node|vertex|id|nodeid|numericid|user|person|gene|protein|author)"
 _SHORT_PAIRS = [("u", "v"), ("i", "j"), ("row", "col"), ("row", "column")]
-_TITLE_ROWS = 10
 
 
 def find_header(layout: Layout, header: bool | None) -> tuple[bool, list[str] | None]:
     """Whether the first row is a header, and the columns' names if the file has them."""
     if header is None:
-        _refuse_title(layout)
+        layout.refuse_title(named_ends, "pass header=False (--no-header) if it is an edge")
         header = _looks_like_header(layout)
     elif header and len(layout.rows[0]) != layout.width and not named_ends(layout.rows[0]):
         return True, None
@@ -95,14 +94,3 @@ def _looks_like_header(layout: Layout) -> bool:
         below = (plain_name(cell) for end in ends for cell in layout.column(end))
         return not any(re.fullmatch(rf"[a-z]|{_NUMBERED}(\d+|[a-z])", cell) for cell in below)
     return False
-
-
-def _refuse_title(layout: Layout) -> None:
-    if named_ends(layout.rows[0]):
-        return
-    for row, line in zip(layout.rows[1:_TITLE_ROWS], layout.lines[1:], strict=False):
-        if named_ends(row):
-            raise ValueError(
-                f"line {line} looks like the header, but other rows come first; start those "
-                "with #, or pass header=False (--no-header) if it is an edge"
-            )

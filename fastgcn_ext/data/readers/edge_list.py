@@ -76,9 +76,10 @@ def _read_weights(
         return None
     others = [i for i in range(layout.width) if i not in ends and not table.is_empty(i)]
     if isinstance(weights, str):
-        if weights not in (names or []):
-            raise ValueError(f"no column is named {weights!r}; the header is {names}")
-        column = names.index(weights) if names else None
+        if not names or weights not in names:
+            header = f"the header is {names}" if names else "the file has no header"
+            raise ValueError(f"no column is named {weights!r}; {header}")
+        column: int | None = names.index(weights)
     else:
         column = find_weights(layout, names, others) if names else next(iter(others), None)
     if column is None and weights:

@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import multimode
@@ -10,6 +11,7 @@ from fastgcn_ext.data.readers.cells import SPREADSHEET_ERROR, is_missing, is_num
 from fastgcn_ext.data.readers.text import TextFile
 
 PREVIEW_ROWS = 200
+_TITLE_ROWS = 10
 COMMENT_MARKS = ("#", "%")
 BLANKS = " \t,;"
 """A line of nothing but these is an empty row."""
@@ -56,6 +58,26 @@ class Layout:
             return False
         below = [is_number(cell) for cell in self.column(index) if not is_missing(cell)]
         return below.count(False) <= 1 and below.count(True) > below.count(False)
+
+    def refuse_title(self, has_usual_names: Callable[[list[str]], object], way_out: str) -> None:
+        """Refuse rows above the header, which shows by its names or by the numbers below it."""
+        if has_usual_names(self.rows[0]):
+            return
+        for index, row in enumerate(self.rows[1:_TITLE_ROWS], start=1):
+            if has_usual_names(row) or self._is_last_row_of_words(index):
+                raise ValueError(
+                    f"line {self.lines[index]} looks like the header, but other rows come first; "
+                    f"start those with #, or {way_out}"
+                )
+
+    def _is_last_row_of_words(self, index: int) -> bool:
+        above, below = self.rows[: index + 1], self.rows[index + 1 :]
+        return (
+            len(below) > len(above)
+            and not any(is_number(cell) for row in above for cell in row)
+            and not any(map(is_missing, above[-1]))
+            and all(sum(map(is_number, row)) >= 2 for row in below)
+        )
 
 
 def is_comment(line: str) -> bool:

@@ -26,6 +26,8 @@ class NodeTable:
     @classmethod
     def read(cls, file: TextFile, graph_ids: pa.ChunkedArray) -> "NodeTable":
         layout = Layout.of(file)
+        if not find_columns(layout.rows[0], ID):
+            layout.refuse_title(_has_usual_names, "add a header with 'id' if it is a node's row")
         has_header = _has_header(layout, graph_ids)
         names = column_names(layout) if has_header else [""] * layout.width
         table = read_table(file, layout, skip_first_row=has_header)
@@ -58,6 +60,11 @@ class NodeTable:
         is_first[np.unique(nodes, return_index=True)[1]] = True
         require(is_first, cells, "is a node that already has a row", self.table.line_of)
         return cells
+
+
+def _has_usual_names(row: list[str]) -> bool:
+    """One name alone may be a node's or a class's."""
+    return bool(find_columns(row, ID) and find_columns(row, LABEL))
 
 
 def _has_header(layout: Layout, graph_ids: pa.ChunkedArray) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse
 
-from fastgcn_ext.data.dataset import UNLABELLED
+from fastgcn_ext.data.dataset import UNLABELLED, Features
 from fastgcn_ext.data.readers import arrays
 from fastgcn_ext.data.readers.cells import MISSING, NUMBER, is_whole, matches
 from fastgcn_ext.data.readers.ids import BadId, check_words, compact
@@ -34,10 +34,8 @@ class NodeRows:
 def read_features(path: Path, graph_ids: pa.ChunkedArray, text_ids: bool = False) -> NodeRows:
     file = TextFile(path)
     with blaming(path):
-        if file.suffix == ".mtx":
-            return NodeRows(path, None, read_matrix_market(file).to_matrix().tocsr())
-        if path.suffix.lower() in arrays.SUFFIXES:
-            return NodeRows(path, None, _load_features(path))
+        if file.suffix == ".mtx" or path.suffix.lower() in arrays.SUFFIXES:
+            return NodeRows(path, None, _load_features(file))
 
         nodes = NodeTable.read(file, graph_ids)
         labels = find_columns(nodes.names, LABEL)  # as features, they would give the answer away
@@ -84,14 +82,17 @@ def read_labels(path: Path, graph_ids: pa.ChunkedArray, text_ids: bool = False) 
         return NodeRows(path, nodes.ids(id_column, text_ids), *classes)
 
 
-def _load_features(path: Path) -> np.ndarray | scipy.sparse.csr_array:
-    names = ["x", "features", "feat", "node_feat", "attr", "attr_matrix"]
-    matrix = arrays.first_of(arrays.load_arrays(path, names), names)
+def _load_features(file: TextFile) -> Features:
+    if file.suffix == ".mtx":
+        matrix = read_matrix_market(file).to_matrix()
+    else:
+        names = ["x", "features", "feat", "node_feat", "attr", "attr_matrix"]
+        matrix = arrays.first_of(arrays.load_arrays(file.path, names), names)
+    if matrix.ndim not in (1, 2) or 0 in matrix.shape:
+        raise ValueError(f"features have shape [nodes, features], not {list(matrix.shape)}")
     if scipy.sparse.issparse(matrix):
         matrix.data = arrays.to_real(matrix.data)
         return scipy.sparse.csr_array(matrix)
-    if matrix.ndim not in (1, 2) or not matrix.size:
-        raise ValueError(f"features have shape [nodes, features], not {list(matrix.shape)}")
     return arrays.to_real(matrix.reshape(len(matrix), -1))
 
 
@@ -104,6 +105,8 @@ def _load_labels(path: Path) -> pa.ChunkedArray:
         labels = labels.toarray()
     if labels.ndim not in (1, 2):
         raise ValueError(f"labels have shape [nodes], not {list(labels.shape)}")
+    if labels.dtype.kind not in "biufSU":
+        raise ValueError(f"labels are whole numbers or words, not of type {labels.dtype}")
     return pa.chunked_array([labels.ravel().astype(str)])
 
 
@@ -137,7 +140,7 @@ def _to_classes(cells: pa.ChunkedArray) -> tuple[np.ndarray, tuple[str, ...]]:
     try:
         check_words(names, [classes])
     except BadId as error:
-        raise BadId(error.name, "stands among labels that are whole numbers") from None
+        raise BadId(error.name, "does not look like the other labels") from None
     _refuse_respellings(names)
 
     labels = np.full(len(known), UNLABELLED)
