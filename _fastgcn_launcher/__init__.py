@@ -24,7 +24,9 @@ def launch() -> NoReturn:
     gc.freeze()
     gc.enable()
 
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that it cannot show must not cost a result
+    if isinstance(
+        sys.stdout, io.TextIOWrapper
+    ):  # a name that it cannot show must not cost a result
         sys.stdout.reconfigure(errors="backslashreplace")
     status = main()
     if status:

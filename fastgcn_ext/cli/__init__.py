@@ -18,7 +18,11 @@ from fastgcn_ext.cli.train import train
 
 USER_ERRORS = (ValueError, OSError, MemoryError, ModuleNotFoundError)
 
-app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, context_settings={"help_option_names": ["-h", "--help"]})
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 app.command()(train)
 app.command()(partition)
 app.command()(bench)

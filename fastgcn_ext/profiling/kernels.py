@@ -71,6 +71,9 @@ def product_row(
 
     row = _measure(Work("spmm", f"F={width}", width), prepared, settings, contenders())
     row.skipped |= skipped
+    if TORCH in row.peers and not row.skipped:  # the hand-written layers need not race them again
+        kind = width, x.dtype, torch.get_num_threads()
+        prepared.subject.torch_forms[kind] = row.peers[TORCH].variant
     return row
 
 

@@ -100,10 +100,12 @@ class Step:
             forms["term by term"] = partial(torch_peer.chebyshev_layer, stacked=False)
             if layer.in_channels <= layer.out_channels:
                 forms["stacked"] = partial(torch_peer.chebyshev_layer, stacked=True)
-        product = torch_peer.fastest_form(
-            matrix, subject.features(subject.nodes, columns, dtype=x.dtype)
-        )
-        propagate = torch_peer.propagation(matrix, matrix.T.tocsr(), x, product)
+        if (kind := (columns, x.dtype, torch.get_num_threads())) not in subject.torch_forms:
+            sample = subject.features(subject.nodes, columns, dtype=x.dtype)
+            subject.torch_forms[kind] = torch_peer.fastest_form(matrix, sample)
+            del sample
+        product = subject.torch_forms[kind]
+        propagate = torch_peer.propagation(matrix, subject.transposed(matrix), x, product)
         weight = weights[0] if layer.K is None else weights
         for name, form in forms.items():
             forward = partial(form, propagate, x, weight, bias)

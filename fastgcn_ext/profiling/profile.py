@@ -1,7 +1,7 @@
 """What a GCN or ChebNet costs on one graph: every measurement of `fastgcn profile`, in order."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -72,10 +72,10 @@ def profile_graph(
     on_stage("Reading the graph")
     check_size = footprint.size_check(layers[1], settings.dtype, device)
     source, reading_seconds = timed(lambda: sources.load(name, check_size, **reading), device)
-    subject = source.subject(device, settings.dtype)
 
     on_stage("Examining the graph")
     facts = anatomy.examine(source.adjacency, source.duplicates)
+    subject = replace(source.subject(device, settings.dtype), is_symmetric=facts.symmetric)
     hubs = np.array([node for node, _ in facts.degrees.hubs])
     picture = anatomy.picture(source.adjacency)
     on_stage("Estimating lambda_max")
@@ -113,6 +113,6 @@ def profile_graph(
 
 def _lambda_max(source: sources.Source, device: torch.device) -> float | None:
     matrix = source.adjacency
-    if (matrix.sum(axis=0) - matrix.diagonal() < 0).any():
+    if not source.has_ordinary_weights and (matrix.sum(axis=0) - matrix.diagonal() < 0).any():
         return None
     return spectral.lambda_max(fg.Graph.from_sparse(matrix).to(device))

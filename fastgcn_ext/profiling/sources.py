@@ -38,9 +38,8 @@ class Source:
         matrix = self.adjacency
         data = matrix.data if self.has_ordinary_weights else np.ones_like(matrix.data)
         data = data.astype(np.float64 if dtype == torch.float64 else np.float32, copy=False)
-        return Subject(
-            self.name, sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape), device
-        )
+        matrix = sp.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)
+        return Subject(self.name, matrix, device, is_symmetric=self.is_generated)
 
 
 def load(

@@ -1,8 +1,8 @@
 """A graph under measurement, in the forms that each contender wants."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -24,6 +24,8 @@ class Subject:
     name: str
     adjacency: sp.csr_array
     device: torch.device
+    is_symmetric: bool = False  # if that is known, no transpose need be made
+    torch_forms: dict[Hashable, str] = field(default_factory=dict)  # the fastest, by x's kind
 
     @property
     def nodes(self) -> int:
@@ -39,15 +41,19 @@ class Subject:
 
     def list_edges(self, index_type: type[np.integer]) -> tuple[Tensor, Tensor | None]:
         """`edge_index` sorted by source, as PyG's data sets have it, and weights unless all 1."""
-        by_source = self.adjacency.tocsc()
+        by_source = self.transposed(self.adjacency)
         edge_index = np.empty((2, self.entries), dtype=index_type)
         edge_index[0] = np.repeat(np.arange(self.nodes, dtype=np.int32), np.diff(by_source.indptr))
         edge_index[1] = by_source.indices
-        weight = None if (by_source.data == 1).all() else torch.from_numpy(by_source.data)
+        weight = None if (by_source.data == 1).all() else torch.tensor(by_source.data)
         return (
             torch.from_numpy(edge_index).to(self.device),
             None if weight is None else weight.to(self.device),
         )
+
+    def transposed(self, matrix: sp.csr_array) -> sp.csr_array:
+        """Of the adjacency or one of its operators."""
+        return matrix if self.is_symmetric else matrix.T.tocsr()
 
     def gcn_operator(self) -> sp.csr_array:
         """D^-1/2 (A + I) D^-1/2, where a node's own loop stands in for the added one."""

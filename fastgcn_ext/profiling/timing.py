@@ -171,7 +171,8 @@ def _trial(contender: Contender, device: torch.device) -> float:
 
 def _sample_count(entry: _Entry, budget: float, field_size: int, always: bool) -> int:
     cost = max(entry.trial_seconds, _SAMPLE_SECONDS)
-    fewest = 3 if always or cost < budget / 4 else 1 if cost < budget else 0
+    # With fewer than three samples, the trial counts as one.
+    fewest = 3 if cost < budget / 4 else 2 if always else 1 if cost < budget else 0
     return max(fewest, int(min(_MOST_SAMPLES, budget / field_size / cost)))
 
 
