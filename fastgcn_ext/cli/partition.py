@@ -39,7 +39,7 @@ def partition(
     from fastgcn_ext.cli.train_shards import command
     from fastgcn_ext.data.shards import check_free, write_shards
     from fastgcn_ext.distributed.partition import balanced_rows, cut
-    from fastgcn_ext.training.task import normalized
+    from fastgcn_ext.training.features import normalized
 
     check_free(out)
     reading = options.reading_options(undirected, header, weights, text_ids, format)

@@ -37,7 +37,7 @@ def own_dataset(
     (graph_nodes, *file_nodes), ids = compact([graph_ids, *_row_ids(files, graph_ids)], text_ids)
 
     label_rows, label_nodes = files[0], file_nodes[0]
-    if 2 * len(np.intersect1d(label_nodes, graph_nodes)) < min(len(label_nodes), len(graph_nodes)):
+    if 2 * np.isin(label_nodes, graph_nodes).sum() < min(len(label_nodes), len(graph_nodes)):
         stranger = ids[np.setdiff1d(label_nodes, graph_nodes)[0]]
         raise ValueError(f"{labels}: most of its ids, such as {stranger}, are not in {name}")
     if len(label_rows.class_names) < 2:
@@ -74,7 +74,9 @@ def _graph_ids(name: str, edges: Edges) -> pa.ChunkedArray:
 
 
 def _renumbered(edges: Edges, numbers: np.ndarray, ids: np.ndarray) -> Edges:
-    source, target = numbers[edges.source], numbers[edges.target]
+    source, target = edges.source, edges.target
+    if not _is_identity(numbers):
+        source, target = numbers[source], numbers[target]
     return replace(edges, source=source, target=target, shape=(len(ids),) * 2, node_ids=ids)
 
 
@@ -84,7 +86,11 @@ def _in_node_order(file: NodeRows, nodes: np.ndarray, ids: np.ndarray) -> Featur
             f"{file.path} has no row for node {lacking[0]} "
             f"({len(lacking)} of the {len(ids)} nodes lack one)"
         )
-    return file.values[np.argsort(nodes)]
+    return file.values if _is_identity(nodes) else file.values[np.argsort(nodes)]
+
+
+def _is_identity(numbers: np.ndarray) -> bool:
+    return np.array_equal(numbers, np.arange(len(numbers)))
 
 
 def _row_ids(files: list[NodeRows], graph_ids: pa.ChunkedArray) -> list[pa.ChunkedArray]:

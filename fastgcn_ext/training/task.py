@@ -14,10 +14,9 @@ from fastgcn_ext.data.dataset import Features, NodeDataset
 from fastgcn_ext.graph import Graph
 from fastgcn_ext.models import GCN
 from fastgcn_ext.spectral import smoothness_penalty
+from fastgcn_ext.training.features import normalized
 from fastgcn_ext.training.recipe import Scaling
 
-_DENSEST_SPARSE = 0.25
-_FLOAT32_MAX, _SQUARABLE = torch.finfo(torch.float32).max, 1e140
 _WORTH_A_COPY = 0.8  # the share of the nodes
 
 
@@ -101,33 +100,3 @@ def surroundings(
     part = Part((near.cumsum(0) - 1)[part.nodes], part.labels)
     x = x[near] if isinstance(x, Tensor) else Graph.from_sparse(x.to_scipy()[kept]).to(x.device)
     return part, x, Graph.from_sparse(operator.to_scipy()[kept][:, kept]).to(operator.device)
-
-
-def normalized(features: Features, scaling: Scaling) -> Features:
-    """Scaled float32 features, sparse if they are mostly zeros.
-
-    "rows" sum to 1 in absolute value, which suits word counts; "columns" get unit variance, and
-    zero mean unless they are sparse. "auto" takes rows for sparse features with no negative value.
-    """
-    x: Any = features.astype(np.float64)
-    was_sparse = scipy.sparse.issparse(x)
-    sparse = (x.nnz if was_sparse else np.count_nonzero(x)) <= _DENSEST_SPARSE * math.prod(x.shape)
-    if sparse != was_sparse:
-        x = scipy.sparse.csr_array(x) if sparse else x.toarray()
-    lowest, highest = x.min(), x.max()
-    if (largest := max(-lowest, highest)) > (_FLOAT32_MAX if scaling == "none" else _SQUARABLE):
-        raise ValueError(f"a feature of size {largest:g} would overflow; scale the features down")
-    if scaling == "auto":
-        scaling = "rows" if sparse and lowest >= 0 else "columns"
-    if scaling == "rows":
-        x = x * _reciprocal(abs(x).sum(axis=1))[:, None]
-    elif scaling == "columns":
-        x = x if sparse else np.where(np.ptp(x, axis=0) > 0, x - x.mean(axis=0), 0)
-        x = x * _reciprocal(np.sqrt((x * x).mean(axis=0)))
-    elif scaling != "none":
-        raise ValueError(f"normalize must be auto, rows, columns or none, not {scaling!r}")
-    return x.tocsr().astype(np.float32) if sparse else np.ascontiguousarray(x, np.float32)
-
-
-def _reciprocal(values: np.ndarray) -> np.ndarray:
-    return 1 / np.where(values == 0, 1, values)

@@ -100,4 +100,4 @@ def _holds_ids(preview: list[str], cells: pa.ChunkedArray, graph_ids: pa.Chunked
         (here, in_graph), _ = compact([cells, graph_ids])
     except BadId:
         return False
-    return 2 * len(np.intersect1d(here, in_graph)) > min(len(here), len(in_graph))
+    return 2 * np.isin(in_graph, here).sum() > min(len(here), len(in_graph))
