@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import torch
 import typer
 
+from fastgcn_ext._checks import SIZE_LIMIT
 from fastgcn_ext.data.atomic import check_writable
-from fastgcn_ext.structure.pattern import SIZE_LIMIT
 
 
 def countable(value: Any) -> Any:

@@ -10,7 +10,7 @@ from rich.progress import Progress
 from fastgcn_ext.cli.datasets import Source
 from fastgcn_ext.cli.options import check_files
 from fastgcn_ext.cli.output import print_fields, progress
-from fastgcn_ext.data.capacity import check_memory
+from fastgcn_ext.data.capacity import check_fits
 from fastgcn_ext.data.images import image_format
 from fastgcn_ext.training import results
 from fastgcn_ext.training.nodes import Run, train_nodes
@@ -83,7 +83,7 @@ def print_summary(summary: dict[str, Any]) -> None:
 def check_room(recipe: Recipe, shape: Sequence[int], classes: int, device: torch.device) -> None:
     nodes, features = shape
     terms = f" --K {recipe.K}" * (recipe.model == "cheb")
-    check_memory(
+    check_fits(
         f"--layers {recipe.layers} --hidden {recipe.hidden}{terms} on {nodes:,} nodes with "
         f"{features:,} features and {classes:,} classes",
         recipe.training_bytes(nodes, features, classes),

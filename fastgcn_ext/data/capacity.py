@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import torch
 
-from fastgcn_ext.structure.pattern import SIZE_LIMIT
+from fastgcn_ext._checks import check_size
 
 _CPU = torch.device("cpu")
 _CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
@@ -30,7 +30,7 @@ def available_memory(device: torch.device = _CPU) -> int:
     return max(0, min(rooms))
 
 
-def check_memory(what: str, need: int, device: torch.device = _CPU) -> None:
+def check_fits(what: str, need: int, device: torch.device = _CPU) -> None:
     if need > _NEVER_REFUSED and need > (available := available_memory(device)):
         raise MemoryError(
             f"{what} would need about {Decimal(need) / 2**30:,.1f} GiB, "
@@ -38,13 +38,7 @@ def check_memory(what: str, need: int, device: torch.device = _CPU) -> None:
         )
 
 
-def check_limit(nodes: int, entries: int = 0) -> None:
-    for name, size in (("nodes", nodes), ("entries", entries)):
-        if size > SIZE_LIMIT:
-            raise ValueError(f"a graph can have at most {SIZE_LIMIT:,} {name}, not {size:,}")
-
-
 def check_claimed_shape(*shape: int) -> None:
     """For a matrix's shape as a file states it: nodes without edges take no room in the file."""
-    check_limit(max(shape))
-    check_memory(f"a matrix of {' x '.join(f'{n:,}' for n in shape)}", _BYTES_A_NODE * max(shape))
+    check_size("nodes", max(shape))
+    check_fits(f"a matrix of {' x '.join(f'{n:,}' for n in shape)}", _BYTES_A_NODE * max(shape))

@@ -10,7 +10,8 @@ from collections.abc import Callable
 import numpy as np
 import scipy.sparse as sp
 
-from fastgcn_ext.data.capacity import check_limit, check_memory
+from fastgcn_ext._checks import check_size
+from fastgcn_ext.data.capacity import check_fits
 
 Pairs = tuple[np.ndarray, np.ndarray]
 
@@ -21,7 +22,7 @@ _RMAT_QUADRANTS = (0.57, 0.19, 0.19, 0.05)  # Graph500's
 
 def uniform(nodes: int, entries: int, seed: int = 0) -> sp.csr_array:
     """Every edge is equally likely: even degrees, and no locality in any order."""
-    _check_size(nodes, entries)
+    _check_request(nodes, entries)
     rng = np.random.default_rng(seed)
 
     def draw(count: int) -> Pairs:
@@ -32,7 +33,7 @@ def uniform(nodes: int, entries: int, seed: int = 0) -> sp.csr_array:
 
 def community(nodes: int, entries: int, seed: int = 0, mixing: float = 0.1) -> sp.csr_array:
     """Communities hidden by shuffled ids; about `mixing` of the edges go anywhere."""
-    _check_size(nodes, entries)
+    _check_request(nodes, entries)
     rng = np.random.default_rng(seed)
     size = max(256, 8 * entries // nodes)
     shuffled = rng.permutation(nodes)
@@ -49,7 +50,7 @@ def community(nodes: int, entries: int, seed: int = 0, mixing: float = 0.1) -> s
 
 def rmat(nodes: int, entries: int, seed: int = 0) -> sp.csr_array:
     """A recursive matrix with shuffled ids: a few large hubs and many isolated nodes."""
-    _check_size(nodes, entries)
+    _check_request(nodes, entries)
     rng = np.random.default_rng(seed)
     levels = (nodes - 1).bit_length()
     shuffled = rng.permutation(1 << levels) % nodes
@@ -71,7 +72,7 @@ def grid(rows: int, columns: int) -> sp.csr_array:
     """A lattice with four neighbours to a node, numbered row by row."""
     if rows < 1 or columns < 1:
         raise ValueError(f"a grid needs at least one row and column, got {rows} x {columns}")
-    _check_size(rows * columns, 4 * rows * columns - 2 * (rows + columns))
+    _check_request(rows * columns, 4 * rows * columns - 2 * (rows + columns))
     node = np.arange(rows * columns).reshape(rows, columns)
     across = node[:, :-1] * node.size + node[:, 1:]
     down = node[:-1] * node.size + node[1:]
@@ -83,7 +84,7 @@ def band(nodes: int, reach: int) -> sp.csr_array:
     if reach < 0:
         raise ValueError(f"reach must not be negative, got {reach}")
     reach = min(reach, nodes - 1)
-    _check_size(nodes, reach * (2 * nodes - reach - 1))
+    _check_request(nodes, reach * (2 * nodes - reach - 1))
     u = np.arange(nodes)[:, None]
     v = u + np.arange(1, reach + 1)
     return _mirror((u * nodes + v)[v < nodes], nodes)
@@ -107,19 +108,20 @@ def node_count(kind: str, entries: int) -> int:
         raise ValueError(f"unknown kind of graph {kind!r}: choose from {', '.join(KINDS)}")
     if entries < 1:
         raise ValueError(f"the number of entries must be positive, got {entries}")
-    check_limit(0, entries)
+    check_size("entries", entries)
     if kind == "grid":
         return round((1 + math.sqrt(1 + entries)) / 2) ** 2
     return max(entries // 20, 3 * math.isqrt(entries))
 
 
-def _check_size(nodes: int, entries: int) -> None:
+def _check_request(nodes: int, entries: int) -> None:
     if nodes < 1:
         raise ValueError(f"nodes must be at least 1, got {nodes}")
-    check_limit(nodes, entries)
+    check_size("nodes", nodes)
+    check_size("entries", entries)
     if not 0 <= entries <= nodes * (nodes - 1):
         raise ValueError(f"{nodes} nodes hold 0 to {nodes * (nodes - 1)} entries, not {entries}")
-    check_memory(f"generating {nodes:,} nodes and {entries:,} entries", 40 * nodes + 24 * entries)
+    check_fits(f"generating {nodes:,} nodes and {entries:,} entries", 40 * nodes + 24 * entries)
 
 
 def _collect(draw: Callable[[int], Pairs], nodes: int, entries: int) -> sp.csr_array:

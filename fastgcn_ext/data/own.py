@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import scipy.sparse
 
-from fastgcn_ext.data.capacity import check_memory
+from fastgcn_ext.data.capacity import check_fits
 from fastgcn_ext.data.dataset import UNLABELLED, Features, NodeDataset, stratified_split
 from fastgcn_ext.data.edges import Edges
 from fastgcn_ext.data.readers.ids import compact
@@ -69,7 +69,7 @@ def _graph_ids(name: str, edges: Edges) -> pa.ChunkedArray:
     edges.check_square(name)
     if not edges.shape[0]:
         raise ValueError(f"{name} has no nodes")
-    check_memory(f"matching the {edges.shape[0]:,} nodes of {name}", _BYTES_A_NODE * edges.shape[0])
+    check_fits(f"matching the {edges.shape[0]:,} nodes of {name}", _BYTES_A_NODE * edges.shape[0])
     return pa.chunked_array([edges.node_ids])
 
 

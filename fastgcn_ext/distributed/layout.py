@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _native
+from fastgcn_ext._checks import SIZE_LIMIT
 from fastgcn_ext.distributed.ring import Ring
 from fastgcn_ext.ops.guards import make_pattern
-from fastgcn_ext.structure.pattern import SIZE_LIMIT, Pattern
+from fastgcn_ext.structure.pattern import Pattern
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,8 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 
+from fastgcn_ext import _checks
 from fastgcn_ext.data import generators
-from fastgcn_ext.data.capacity import check_limit
 from fastgcn_ext.profiling.subject import Subject
 from fastgcn_ext.profiling.units import parse_count
 
@@ -66,7 +66,7 @@ def _read(path: str, check_size: SizeCheck, reading: dict[str, Any]) -> Source:
     edges = read_edges(path, **reading)
     edges.check_square(path)
     nodes, records = edges.shape[0], len(edges.source)
-    check_limit(nodes, records)
+    _checks.check_size("entries", records)
     check_size(nodes, records)
     weight = np.ones(records, np.float32) if edges.weight is None else edges.weight
     if records and 1 / _HUGE < np.abs(weight).max() < _HUGE:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from fastgcn_ext.data.capacity import check_memory
+from fastgcn_ext.data.capacity import check_fits
 from fastgcn_ext.data.mnist import CLASSES, SIDE, Digits, Signals, pixel_graph
 from fastgcn_ext.models.chebnet import DEEP, ChebNet, FilterName, parse_architecture
 from fastgcn_ext.training.recipe import LAYER_BYTES, check_schedule
@@ -88,7 +88,7 @@ def train_digits(
 ) -> DigitRun:
     """Trains a model and tests its last weights."""
     what = f"{recipe.architecture} with K = {recipe.K:,}"
-    check_memory(what, recipe.training_bytes(), torch.device(device))
+    check_fits(what, recipe.training_bytes(), torch.device(device))
     torch.manual_seed(seed)
     model = recipe.build().to(device)
     train, validation, test = (Signals(x.to(device), labels.to(device)) for x, labels in data)

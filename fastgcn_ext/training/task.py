@@ -1,16 +1,14 @@
 """A data set as the tensors that training needs."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import scipy.sparse
 import torch
 from torch import Tensor
 
-from fastgcn_ext.data.dataset import Features, NodeDataset
+from fastgcn_ext.data.dataset import NodeDataset
 from fastgcn_ext.graph import Graph
 from fastgcn_ext.models import GCN
 from fastgcn_ext.spectral import smoothness_penalty

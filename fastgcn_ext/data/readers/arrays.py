@@ -10,7 +10,7 @@ import numpy as np
 import scipy.sparse
 import torch
 
-from fastgcn_ext.data.capacity import check_claimed_shape, check_memory
+from fastgcn_ext.data.capacity import check_claimed_shape, check_fits
 
 SUFFIXES = (".npy", ".npz", ".pt", ".pth")
 UNNAMED = "arr_0"  # as numpy.savez calls it
@@ -71,7 +71,7 @@ def to_real(values: np.ndarray) -> np.ndarray:
 def _check_archive(path: Path, read_all: bool) -> None:
     """Opening a member checks its name, and reading it its checksum, which torch does not do."""
     with zipfile.ZipFile(path) as archive:
-        check_memory("unpacking it", max((m.file_size for m in archive.infolist()), default=0))
+        check_fits("unpacking it", max((m.file_size for m in archive.infolist()), default=0))
         for member in archive.infolist():
             with archive.open(member) as stream:
                 while read_all and member.CRC and stream.read(1 << 20):  # torch may write no sum
@@ -107,7 +107,7 @@ def _to_array(value: Any) -> Array:
     value = value.detach()
     if value.layout == torch.strided:  # an expanded tensor is larger than its file
         unstored = value.nbytes - value.untyped_storage().nbytes()
-        check_memory(f"a tensor of shape {list(value.shape)}", 4 * unstored)
+        check_fits(f"a tensor of shape {list(value.shape)}", 4 * unstored)
     else:
         check_claimed_shape(*value.shape)
     if value.dtype in (torch.bfloat16, torch.float16):
