@@ -60,6 +60,12 @@ def check_floats(name: str, tensor: Any, device: torch.device) -> None:
     check_memory(name, tensor)
 
 
+def check_real(name: str, numbers: Any) -> None:
+    """A conversion to floats would drop the imaginary part of a tensor or an array."""
+    if "complex" in str(getattr(numbers, "dtype", "")):
+        raise TypeError(f"{name} must be real, not {numbers.dtype}")
+
+
 def check_shape(name: str, tensor: Tensor, shape: tuple[int, ...]) -> None:
     if tensor.shape != shape:
         raise ValueError(f"{name} must have shape {list(shape)}, not {list(tensor.shape)}")

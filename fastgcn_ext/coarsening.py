@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks, _native
-from fastgcn_ext._checks import SIZE_LIMIT
 from fastgcn_ext._modes import lasting
 from fastgcn_ext._native import WeightedRows
 from fastgcn_ext.graph import Graph
@@ -63,10 +62,9 @@ def coarsen(g: Graph, levels: int, seed: int = 0) -> Coarsening:
     A coarse weight is the sum of the weights between two clusters; those inside a cluster become
     its self loop. Nodes are paired whatever the direction of their edges.
     """
-    check_graph(g)
+    values = check_graph(g)
     levels = _checks.checked_count("levels", levels, 0)
     generator = torch.Generator().manual_seed(_checks.checked_count("seed", seed, 0))
-    values = g.values
     if values.requires_grad:
         raise ValueError("coarsening has no gradient for edge weights: detach them")
     if (values < 0).any():
@@ -80,8 +78,8 @@ def coarsen(g: Graph, levels: int, seed: int = 0) -> Coarsening:
         nodes = len(coarse.offsets) - 1
         edges = torch.stack([coarse.columns, torch.repeat_interleave(coarse.offsets.diff())])
         weights = coarse.weights
-        if nodes * 2.0 ** (level + 1) > SIZE_LIMIT:
-            raise ValueError(f"{levels} levels would pad the graph to over {SIZE_LIMIT:,} nodes")
+        if nodes << (level + 1) > (limit := _checks.SIZE_LIMIT):
+            raise ValueError(f"{levels} levels would pad the graph to over {limit:,} nodes")
         entries.append((edges, weights.to(_native.accumulator(values.dtype), copy=True)))
         slots_by_level.append(slots)
     return _as_tree(entries, slots_by_level, nodes).to(g.device)

@@ -29,13 +29,12 @@ def edge_values(name: str, values: Any, edges: Tensor) -> Tensor | None:
         return None
     _checks.check_tensor(name, values)
     _checks.check_device(name, values, edges.device)
-    if values.is_complex():
-        raise TypeError(f"{name} must be real, not {values.dtype}")
     if values.dim() == 2 and values.size(1) == 1:
         values = values.squeeze(1)
     _checks.check_shape(name, values, (edges.size(1),))
     if values.dtype in DTYPE_CODES:
         return values
+    _checks.check_real(name, values)
     _checks.check_size("entries", edges.size(1))
     is_wide = values.itemsize >= 4 and values.device.type in ("cpu", "cuda")
     return values.double() if is_wide else values.float()

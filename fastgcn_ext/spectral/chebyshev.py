@@ -9,6 +9,7 @@ from fastgcn_ext import _checks
 from fastgcn_ext.functional import cheb_filter
 from fastgcn_ext.graph import Graph, scaled_laplacian
 from fastgcn_ext.graph.checks import check_graph, check_undirected
+from fastgcn_ext.graph.normalise import check_normalization
 from fastgcn_ext.spectral import lanczos
 from fastgcn_ext.spectral.responses import Response, gains_at
 
@@ -29,9 +30,13 @@ def chebyshev_coefficients(response: Response, K: int, lambda_max: float = 2.0) 
     samples = max(4 * count, _LEAST_SAMPLES)
     angles = (torch.arange(samples, dtype=torch.float64, device="cpu") + 0.5) * math.pi / samples
     gains = gains_at(lambda_max * (angles.cos() + 1) / 2, response)
-    polynomials = torch.outer(angles, torch.arange(count, device="cpu")).cos()
-    polynomials[:, 1:] *= 2
-    return gains @ polynomials / samples
+    if not gains.numel():  # a bank without filters, which the FFT refuses
+        return gains[:, :count]
+    # The cosine transform of the gains: the Fourier transform of their mirrored sequence, shifted.
+    mirrored = torch.fft.rfft(torch.cat([gains, gains.flip(-1)], -1))[..., :count]
+    orders = torch.arange(count, dtype=torch.float64, device="cpu")
+    series = (mirrored * torch.exp(orders * (-0.5j * math.pi / samples))).real / samples
+    return series / (1 + (orders == 0))
 
 
 class ChebyshevFilter:
@@ -50,10 +55,12 @@ class ChebyshevFilter:
         lambda_max: float | None = None,
     ) -> None:
         # Otherwise frequencies may lie off [0, lambda_max], where the series diverges.
-        check_graph(g)
+        weights = check_graph(g)
+        check_normalization(normalization)
         check_undirected(g, "a frequency response")
-        if (g.values < 0).any():
+        if (weights < 0).any():
             raise ValueError("a Chebyshev approximation needs edge weights of at least 0")
+        _checks.checked_count("K", K, 1)  # ahead of the costly estimate
         self.lambda_max = lanczos.lambda_max(g, normalization) if lambda_max is None else lambda_max
         self.coefficients = chebyshev_coefficients(response, K, self.lambda_max)
         self._graph, self._normalization = g, normalization

@@ -58,7 +58,7 @@ def exact_filter(
 
 @lasting
 def _eigenpairs(g: Graph, normalization: str | None) -> tuple[Tensor, Tensor]:
-    check_graph(g)
+    weights = check_graph(g)
     nodes = g.shape[0]
     if nodes > MOST_FOURIER_NODES:
         raise ValueError(
@@ -70,7 +70,7 @@ def _eigenpairs(g: Graph, normalization: str | None) -> tuple[Tensor, Tensor]:
         raise ValueError(
             f"a Fourier basis needs normalization 'sym' or None, not {normalization!r}"
         )
-    if g.values.requires_grad:
+    if weights.requires_grad:
         raise ValueError(
             "a Fourier basis has no gradient for edge weights: detach them, or use "
             "spectral.ChebyshevFilter"
@@ -82,7 +82,7 @@ def _eigenpairs(g: Graph, normalization: str | None) -> tuple[Tensor, Tensor]:
     matrix = values.new_zeros(nodes, nodes).index_put_((targets, sources), values, accumulate=True)
     frequencies, vectors = torch.linalg.eigh(matrix)
     # Rounding can make a zero negative, where a response such as the square root is undefined.
-    return frequencies.clamp(min=0) if (g.values >= 0).all() else frequencies, vectors
+    return frequencies.clamp(min=0) if (weights >= 0).all() else frequencies, vectors
 
 
 def _multiply(matrix: Tensor, name: str, x: Tensor) -> Tensor:

@@ -21,7 +21,12 @@ def heat_kernel(time: Any) -> Response:
     times = torch.as_tensor(time, dtype=torch.float64)
     if (times < 0).any():
         raise ValueError(f"heat cannot diffuse for a negative time, {float(times.min())}")
-    return lambda frequencies: torch.exp(-times.to(frequencies).unsqueeze(-1) * frequencies)
+
+    def response(frequencies: Tensor) -> Tensor:
+        frequencies = _floating(frequencies)
+        return torch.exp(-times.to(frequencies).unsqueeze(-1) * frequencies)
+
+    return response
 
 
 def wavelet_bank(lambda_max: float, scales: int = 4) -> Response:
@@ -38,12 +43,17 @@ def wavelet_bank(lambda_max: float, scales: int = 4) -> Response:
     )
 
     def response(frequencies: Tensor) -> Tensor:
+        frequencies = _floating(frequencies)
         peak = _band_pass(frequencies.new_tensor(2 - 1 / math.sqrt(3)))
         low_pass = peak * torch.exp(-((frequencies / (0.6 * lowest)) ** 4))
         wavelets = _band_pass(torch.outer(dilations.to(frequencies), frequencies))
         return torch.vstack([low_pass, wavelets])
 
     return response
+
+
+def _floating(frequencies: Tensor) -> Tensor:
+    return frequencies.to(torch.result_type(frequencies, 1.0))
 
 
 def _band_pass(t: Tensor) -> Tensor:
@@ -55,6 +65,7 @@ def _band_pass(t: Tensor) -> Tensor:
 def gains_at(frequencies: Tensor, response: Response | Tensor) -> Tensor:
     """The values of a response, checked: [N] or [M, N]."""
     gains = response(frequencies.clone()) if callable(response) else response
+    _checks.check_real("a response's gains", gains)
     gains = torch.as_tensor(gains, dtype=frequencies.dtype, device=frequencies.device)
     count = len(frequencies)
     if gains.dim() == 0:

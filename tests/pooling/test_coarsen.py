@@ -93,8 +93,8 @@ def test_no_levels_leave_the_graph_as_it_is():
     ("call", "message"),
     [
         (lambda: fg.coarsen(path(4), -1), "levels must be at least 0"),
-        (lambda: fg.coarsen(path(4), 40), "would pad the graph"),
-        (lambda: fg.coarsen(path(4), 10**9), "would pad the graph"),
+        (lambda: fg.coarsen(undirected([], 4), 30), "would pad the graph"),
+        (lambda: fg.coarsen(path(4), 10**9), "levels can be at most 30"),
         (lambda: fg.coarsen(undirected([[0], [1]], 2, [-2.0]), 1), "one is -2"),
         (lambda: fg.coarsen(undirected([[0], [1]], 2, [float("inf")]), 1), "finite"),
         (lambda: fg.coarsen(undirected([0, 1], 2, torch.ones(1).requires_grad_()), 1), "detach"),

@@ -75,7 +75,28 @@ def test_wavelets_ignore_constants_and_the_bank_loses_no_frequency():
     assert gains.diff().abs().max() < 0.02
 
 
+@pytest.mark.parametrize("unit", [1e-200, 1.0, 1e200])
+def test_one_unmatched_edge_among_thousands_makes_a_graph_directed(unit):
+    g = random_undirected(3000, 20_000)
+    values = g.values.double() * unit
+    ChebyshevFilter(g.with_values(values), heat_kernel(1))
+    values[(g.edge_index.diff(dim=0)[0] != 0).nonzero()[0]] = 0
+    with pytest.raises(ValueError, match="undirected"):
+        ChebyshevFilter(g.with_values(values), heat_kernel(1))
+
+
+@pytest.mark.parametrize("response", [heat_kernel(0.5), wavelet_bank(2.0)])
+def test_whole_numbers_are_frequencies_too(response):
+    assert torch.equal(response(torch.arange(3)), response(torch.arange(3.0)))
+
+
+def test_a_bank_may_be_empty():
+    assert ChebyshevFilter(path(3), heat_kernel([]))(torch.ones(3)).shape == (0, 3)
+
+
 def test_refuses_bad_input():
+    with pytest.raises(TypeError, match="must be real"):
+        chebyshev_coefficients(lambda f: torch.exp(1j * f), 5)
     with pytest.raises(ValueError, match="undirected"):
         ChebyshevFilter(fg.Graph.from_edge_index(torch.tensor([[0], [1]])), heat_kernel(1))
     with pytest.raises(ValueError, match="at least 0"):

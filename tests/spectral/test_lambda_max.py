@@ -36,6 +36,15 @@ def test_lies_just_above_the_largest_eigenvalue(name, normalization, device):
     assert true * (1 - 1e-12) <= fg.lambda_max(g.to(device), normalization) <= 1.0101 * true
 
 
+@pytest.mark.parametrize("excess", [1.011, 1.02, 1.05])
+@pytest.mark.parametrize("place", range(0, 20_000, 4_001))
+def test_finds_one_eigenvalue_just_above_many_thousand_others(excess, place):
+    weights = torch.rand(20_000, dtype=torch.float64)
+    weights[place] = excess
+    g = undirected(torch.arange(40_000), 40_000, weights)  # separate edges: eigenvalues 0 and 2w
+    assert 2 * excess <= fg.lambda_max(g, None) <= 1.0101 * 2 * excess
+
+
 def test_negative_weights_can_take_it_above_two():
     g = undirected([[0, 1, 2], [1, 2, 0]], 3, [1.0, 1.0, -0.9])
     true = largest_real_part(g, "sym")
@@ -64,5 +73,7 @@ def test_refuses_bad_input():
         fg.lambda_max(torch.eye(3))
     with pytest.raises(ValueError, match="normalization"):
         fg.lambda_max(path(3), "symmetric")
-    with pytest.raises(ValueError, match="finite"):
-        fg.lambda_max(undirected([[0], [1]], 2, [float("nan")]))
+    for weight in (float("nan"), -float("inf"), 1e308):
+        weights = torch.tensor([1, weight], dtype=torch.float64)
+        with pytest.raises(ValueError, match="finite"):
+            fg.lambda_max(undirected([[0, 0], [1, 2]], 3, weights))
