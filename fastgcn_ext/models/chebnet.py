@@ -67,6 +67,8 @@ class ChebNet(torch.nn.Module):
         tree = coarsen(
             graph, sum(size.bit_length() - 1 for kind, size in stages if kind == "P"), seed
         )
+        if not len(tree.positions):
+            raise ValueError("the graph has no nodes, so there is no signal to classify")
         self.register_buffer("positions", tree.positions)
         self.in_channels = _checks.checked_count("in_channels", in_channels, 1)
         self.padded_nodes = len(tree.real[0])

@@ -11,6 +11,7 @@ from torch import Tensor
 
 from fastgcn_ext import functional
 from fastgcn_ext.graph import Graph, gcn_norm, scaled_laplacian
+from fastgcn_ext.nn import inputs
 
 PropagationName = Literal[
     "gcn", "cheb", "first-order", "single-parameter", "first-order-only", "mlp"
@@ -54,7 +55,7 @@ class Convolution(torch.nn.Module):
 
     def forward(self, x: Tensor | Graph, operator: Graph) -> Tensor:
         convolve = functional.gcn_conv if self.weight.dim() == 2 else functional.cheb_conv
-        return convolve(operator, x, self.weight, self.bias)
+        return convolve(operator, *inputs.autocast(x, self.weight), self.bias)
 
     def extra_repr(self) -> str:
         return f"weight={list(self.weight.shape)}, bias={self.bias is not None}"

@@ -6,11 +6,15 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _checks
+from fastgcn_ext._modes import is_plain, lasting
 from fastgcn_ext._native import accumulator
+from fastgcn_ext.graph import Graph
+from fastgcn_ext.ops.guards import make_pattern
 
 
 class _TreeLayer(torch.nn.Module):
     real: Tensor
+    _known: tuple[Tensor, Graph] | None = None  # a copy of `real`, and its `_members`
 
     def __init__(self, real: Tensor, size: int = 2) -> None:
         """`real` is `coarsening.real[level]` of the finer level; `size` is a power of two."""
@@ -19,6 +23,7 @@ class _TreeLayer(torch.nn.Module):
         if real.dtype is not torch.bool or real.dim() != 1:
             raise TypeError("real must be a vector of booleans, such as coarsening.real[0]")
         self.size = size = _checks.checked_count("size", size, 1)
+        _checks.check_size("nodes", len(real))
         if size & (size - 1):
             raise ValueError(f"size must be a power of two, not {size}")
         if len(real) % size:
@@ -33,6 +38,15 @@ class _TreeLayer(torch.nn.Module):
 
     def _real_in_group(self) -> Tensor:
         return self.real.view(-1, self.size).sum(1)
+
+    def _members(self, x: Tensor) -> Graph | None:
+        """The matrix that sums each cluster's real nodes, where it costs no wait to look it up."""
+        real, known = self.real, self._known
+        if not (x.is_cpu and is_plain(x, real)):
+            return None
+        if known is None or not torch.equal(known[0], real):
+            self._known = known = _membership(real, self.size)
+        return known[1]
 
 
 class MaxPool(_TreeLayer):
@@ -55,8 +69,12 @@ class MeanPool(_TreeLayer):
     def forward(self, x: Tensor) -> Tensor:
         self._check(x, len(self.real))
         counts = self._real_in_group().clamp(min=1).unsqueeze(1)
-        groups = _fill(x, self.real, 0).unflatten(-2, (len(counts), self.size))
-        return (groups.sum(-2, dtype=accumulator(x.dtype)) / counts).to(x.dtype)
+        wide = x.to(accumulator(x.dtype))
+        if (members := self._members(x)) is not None:
+            sums = members @ wide
+        else:
+            sums = _fill(wide, self.real, 0).unflatten(-2, (len(counts), self.size)).sum(-2)
+        return sums.div_(counts).to(x.dtype)
 
 
 class Unpool(_TreeLayer):
@@ -64,7 +82,16 @@ class Unpool(_TreeLayer):
 
     def forward(self, x: Tensor) -> Tensor:
         self._check(x, len(self.real) // self.size)
+        if (members := self._members(x)) is not None:
+            return members.t() @ x
         return _fill(x.repeat_interleave(self.size, -2), self.real, 0)
+
+
+@lasting
+def _membership(real: Tensor, size: int) -> tuple[Tensor, Graph]:
+    nodes = real.nonzero().squeeze(1)
+    pattern = make_pattern(torch.stack([nodes, nodes // size]), (len(real) // size, len(real)))
+    return real.clone(), Graph(pattern, None)
 
 
 def _fill(x: Tensor, real: Tensor, value: float) -> Tensor:

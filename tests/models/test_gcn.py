@@ -3,6 +3,7 @@ import pickle
 
 import pytest
 import torch
+from algebra import assert_near
 
 import fastgcn_ext as fg
 from fastgcn_ext.models import GCN
@@ -68,6 +69,19 @@ def test_follows_the_graph_it_is_given_and_can_be_copied():
     first, second = (fg.Graph.from_sparse(m.to_sparse()) for m in (a, a.flip(0, 1)))
     assert not torch.equal(model(x, first), model(x, second))
     assert torch.equal(model(x, second), fresh(x, second))
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("name", ["gcn", "cheb"])
+def test_autocast_sets_the_type_of_the_result(name, sparse):
+    a, x = (tensor.float() for tensor in problem())
+    model = GCN(9, 5, 3, propagation=name, bias=True).eval()
+    with torch.autocast("cpu", torch.bfloat16):
+        out = model(x.to_sparse() if sparse else x, a.to_sparse())
+    assert out.dtype == torch.bfloat16
+    assert_near(out, model(x, a.to_sparse()), 4)
+    out.sum().backward()
+    assert all(parameter.grad.dtype == torch.float32 for parameter in model.parameters())
 
 
 @pytest.mark.parametrize("rate", [0.1, 0.5, 0.9])

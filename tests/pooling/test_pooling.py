@@ -55,6 +55,17 @@ def test_an_empty_batch(layer, real):
     assert layer(real)(x).shape == (0, len(real) // 2, 3)
 
 
+@pytest.mark.parametrize("layer", [fg.nn.MaxPool, fg.nn.MeanPool, fg.nn.Unpool])
+def test_a_used_layer_follows_a_loaded_mask_and_compiles(layer, real):
+    used, other = layer(real, 4), layer(real.flip(0), 4)
+    x = torch.randn(len(real) // (4 if layer is fg.nn.Unpool else 1), 3, device=real.device)
+    with torch.inference_mode():
+        assert not torch.equal(used(x), other(x))
+    used.load_state_dict(other.state_dict())
+    assert torch.equal(used(x.requires_grad_()), other(x))
+    torch.testing.assert_close(torch.compile(used, fullgraph=True, backend="eager")(x), other(x))
+
+
 def test_refuses_bad_input():
     real = torch.ones(12, dtype=torch.bool)
     with pytest.raises(ValueError, match="power of two"):
