@@ -1,4 +1,4 @@
-"""Filtering, coarsening and the graph CNN: `python bench/spectral.py pygsp|graclus|cnn`."""
+"""Filters, coarsening and models: `python bench/spectral.py pygsp|peers|graclus|cnn`."""
 
 import argparse
 import statistics
@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from spectral_peers import RACES
 
 import fastgcn_ext as fg
 from fastgcn_ext.data import generators
@@ -46,6 +47,17 @@ def pygsp_filter():
     filter_beside_pygsp("community", generators.community(100_000, 2_000_000))
 
 
+def peers(only=""):
+    """Each function beside its nearest peer, on a small and a large graph."""
+    for name, (make, sizes) in RACES.items():
+        for nodes in sizes if only in name else ():
+            ours, *theirs = race(make(nodes), CPU, 1).items()
+            line = f"{name:22}{nodes:8,} nodes {1e3 * ours[1].seconds:9.3f} ms"
+            for who, timing in theirs:
+                line += f"   {who} {timing.seconds / ours[1].seconds:.2f}x"
+            print(line, flush=True)
+
+
 def graclus():
     for kind in ("grid", "community", "rmat"):
         for entries in (1_000_000, 10_000_000):
@@ -76,7 +88,14 @@ def cnn():
 
 
 if __name__ == "__main__":
-    checks = {"pygsp": pygsp_filter, "graclus": graclus, "cnn": cnn}
+    checks = {
+        "pygsp": pygsp_filter,
+        "peers": lambda: peers(arguments.only),
+        "graclus": graclus,
+        "cnn": cnn,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("check", choices=checks)
-    checks[parser.parse_args().check]()
+    parser.add_argument("--only", default="", help="of the peers, those whose name has this text")
+    arguments = parser.parse_args()
+    checks[arguments.check]()

@@ -4,10 +4,15 @@ import math
 
 import pytest
 import torch
+import torch_geometric
+from layer_cases import KINDS, make, unique_loops
+from properties import reference
 from properties.cases import NAMES
 from properties.draws import for_examples
 from properties.problems import Trial
 from properties.reference import READINGS
+
+import fastgcn_ext as fg
 
 POISONS = [math.nan, math.nan, math.inf, -math.inf]
 
@@ -42,3 +47,39 @@ def test_they_reach_what_the_formula_reaches(name):
             trial.assert_near({key: found[clean]}, {key: wanted[0][clean]})
 
     for_examples(18, check)
+
+
+def test_a_product_tells_inf_from_nan():
+    def check(draw):
+        edges = draw.edges()
+        values, x = draw.entry_values(edges), poisoned(draw, poisoned(draw, draw.signal()))
+        values[::5] = 0
+        found = fg.Graph.from_edge_index(edges, values, draw.nodes) @ x
+        wanted = reference.entries(READINGS[0], edges, values.double(), draw.nodes) @ x.double()
+        for kind in (torch.isnan, torch.isposinf, torch.isneginf):
+            assert torch.equal(kind(found), kind(wanted))
+
+    for_examples(72, check)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_layers_spoil_the_elements_that_pygs_spoil(kind):
+    def check(draw):
+        draw.dtype, widths = torch.float64, (draw.width("in", 1), draw.width("out", 1))
+        if not draw.entries:
+            return
+        edges = draw.edges().long()
+        tensors = {"x": draw.features(widths[0]), "grad": draw.features(widths[1])}
+        tensors["values"] = draw.edge_weights()
+        key = draw.choose("poisoned", tensors)
+        tensors[key] = poisoned(draw, tensors[key], POISONS[: 4 - (key == "values")])
+        x, grad, values = tensors.values()
+        edges, values = unique_loops(edges, values)
+        outcomes = []
+        for namespace in (fg.nn, torch_geometric.nn):
+            out = make(namespace, kind, widths=widths)(x.requires_grad_(), edges, values)
+            results = out, *torch.autograd.grad(out, x, grad)
+            outcomes.append([t.nan_to_num(math.nan, math.nan, math.nan) for t in results])
+        torch.testing.assert_close(*outcomes, equal_nan=True)
+
+    for_examples(36, check)

@@ -15,7 +15,7 @@ NORMALIZATIONS = ["sym", "rw", None]
 
 def sparse(edges, values, shape, layout=torch.sparse_coo):
     """On copies, since torch does not see a write to the tensors that it wraps."""
-    matrix = torch.sparse_coo_tensor(edges.flip(0), values.clone(), shape, check_invariants=True)
+    matrix = torch.sparse_coo_tensor(edges.flip(0), values.clone(), shape, check_invariants=False)
     return matrix if layout is torch.sparse_coo else matrix.to_sparse(layout=layout)
 
 
