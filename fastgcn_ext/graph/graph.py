@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 FORMAT = 1
 _MOST_REMEMBERED = 8
+_FEW_ENTRIES = 1 << 15
 
 
 class Graph(Adjacency):
@@ -224,20 +225,18 @@ class Graph(Adjacency):
     def row_sums(self) -> Tensor:
         if self._values is None and self._diagonal is None and self._is_fixed and is_plain():
             return self._pattern.row_lengths(self._transposed).to(accumulator(self._dtype_of_ones))
+        if self._is_cheaper_in_torch():
+            return self._sums_in_torch(of_rows=True)
         values = self._edge_values()
         ones = values.new_ones((self.shape[1], 1), dtype=accumulator(values.dtype))
         # Through a twin, so that this graph does not keep a matrix that it needs only once.
         return self._with(*self._tensors()).product(ones, Terms()).squeeze(1)
 
     def column_sums(self) -> Tensor:
-        edges, values = self._pattern.edges, self._edge_values()
-        is_direct = edges.is_cpu and is_plain(edges, values) and not needs_grad(values)
-        if not is_direct or self._diagonal is not None:
-            return super().column_sums()
-        # In one ordered pass, so that a forward pass alone never sorts for the transpose.
-        weights = None if self._values is None else values.double()
-        sums = edges[int(self._transposed)].bincount(weights, self.shape[1])
-        return sums.to(accumulator(values.dtype))
+        # Without the kernels, a forward pass alone never sorts for the transpose.
+        if self._is_fixed and self._pattern.edges.is_cpu and is_plain():
+            return self._sums_in_torch(of_rows=False)
+        return super().column_sums()
 
     def without_loops(self) -> Self:
         if self._pattern.may_have_loops():
@@ -257,12 +256,7 @@ class Graph(Adjacency):
         return sums.masked_fill(last == 0, fill) if self._diagonal is None else sums
 
     def scaled(self, left: Tensor, right: Tensor, diagonal: Tensor | None) -> Self:
-        targets, sources = (right, left) if self._transposed else (left, right)
-        targets, sources = targets.unsqueeze(1), sources.unsqueeze(1)
-        if is_plain(self._pattern.edges, left, right) and not needs_grad(left, right):
-            factors = dot_pattern(self._pattern, targets, sources)
-        else:
-            factors = edge_dot(self._pattern.edges, targets, sources)
+        factors = self._end_products(*((right, left) if self._transposed else (left, right)))
         if self._diagonal is not None:
             own = left * self._diagonal * right
             diagonal = own if diagonal is None else own + diagonal
@@ -288,6 +282,27 @@ class Graph(Adjacency):
             return self._values
         edges = self._pattern.edges
         return edges.new_ones(1, dtype=self._dtype_of_ones).expand(edges.size(1))
+
+    def _is_cheaper_in_torch(self) -> bool:
+        """Whether work on single columns costs less than a call of our ops and their derivatives."""
+        edges = self._pattern.edges
+        return is_plain(edges, *self._tensors()) and edges.is_cpu and edges.size(1) < _FEW_ENTRIES
+
+    def _sums_in_torch(self, of_rows: bool) -> Tensor:
+        """On the CPU, where torch adds the entries in order."""
+        values, nodes = self._edge_values(), self._pattern.edges[int(of_rows != self._transposed)]
+        sums = values.new_zeros(self.shape[not of_rows], dtype=torch.float64)
+        sums.index_add_(0, nodes, values.double())
+        sums = sums if self._diagonal is None else sums + self._diagonal
+        return sums.to(accumulator(values.dtype))
+
+    def _end_products(self, of_targets: Tensor, of_sources: Tensor) -> Tensor:
+        edges = self._pattern.edges
+        if is_plain(edges, of_targets, of_sources) and not needs_grad(of_targets, of_sources):
+            return dot_pattern(self._pattern, of_targets.unsqueeze(1), of_sources.unsqueeze(1))
+        if self._is_cheaper_in_torch():
+            return of_targets.index_select(0, edges[1]) * of_sources.index_select(0, edges[0])
+        return edge_dot(edges, of_targets.unsqueeze(1), of_sources.unsqueeze(1))
 
     def _is_loop(self) -> Tensor:
         return torch.eq(*self._pattern.edges.unbind())

@@ -70,17 +70,12 @@ class ChebFilter(Computation):
         return descend(step, top, len(factors), self.family)
 
     def _merge_bank(self, matrix: Matrix, grad: Tensor, coefficients: Tensor) -> Tensor:
-        flat = grad.to(coefficients.dtype).flatten(1).t()
-
-        def addend(k: int) -> Tensor:
-            out = _native.empty(flat, grad.shape[1:])
-            torch.mv(flat, coefficients[:, k], out=out.view(-1))
-            return out.to(grad.dtype)
+        addends = _addends_from_the_top(grad, coefficients)
 
         def step(k: int, old: Tensor, terms: Terms) -> Tensor:
-            return matrix.product(old, adding(terms, addend(k)), terms.z)
+            return matrix.product(old, adding(terms, next(addends)), terms.z)
 
-        return descend(step, addend(-1), coefficients.size(1), self.family)
+        return descend(step, next(addends).clone(), coefficients.size(1), self.family)
 
     def _groups(self, matrix: Matrix, x: Tensor, count: int) -> Iterator[tuple[int, Tensor]]:
         """Runs of basis vectors as rows of one reused buffer, each with its first term's index."""
@@ -94,3 +89,12 @@ class ChebFilter(Computation):
             filled = k % _GROUP + 1
             if filled == _GROUP or k == count - 1:
                 yield k + 1 - filled, ring[:filled].flatten(1)
+
+
+def _addends_from_the_top(grad: Tensor, coefficients: Tensor) -> Iterator[Tensor]:
+    """The sum of coefficients[m, k] grad[m], for k falling. Each holds until the next is taken."""
+    flat = grad.to(coefficients.dtype).flatten(1)
+    room = _native.empty(flat, (min(coefficients.size(1), _GROUP), flat.size(1)))
+    for factors in coefficients.t().flip(0).split(_GROUP):
+        group = torch.mm(factors, flat, out=room[: len(factors)])
+        yield from group.to(grad.dtype).view(len(factors), *grad.shape[1:]).unbind()
