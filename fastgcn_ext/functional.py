@@ -51,6 +51,8 @@ def cheb_filter(
     if coefficients.dim() not in (1, 2) or coefficients.size(-1) == 0:
         shape = list(coefficients.shape)
         raise ValueError(f"coefficients must have shape [K] or [M, K] with K > 0, not {shape}")
+    if not torch.compiler.is_compiling():
+        _checks.checked_count("K", coefficients.size(-1), 1)
     return ChebFilter(l, _family(polynomials))(x, coefficients.to(dtype))
 
 
@@ -64,7 +66,7 @@ def cheb_conv(l: Operator, x: Tensor | Graph, weight: Tensor, bias: Tensor | Non
     """The sum of T_k(l) x weight[k], plus bias, for a weight [K, F_in, F_out]. x may be sparse."""
     _check_operator("l", l)
     weight = _stored_form(weight, ("K", "F_in", "F_out"))
-    _checks.checked_count("K, the first size of weight,", weight.size(0), 1)
+    _checks.checked_count("K", weight.size(0), 1)
     return cheb_layer(l, x, weight, bias)
 
 
@@ -109,7 +111,7 @@ def _stored_form(weight: Any, sizes: tuple[str, ...]) -> Tensor:
     _checks.check_tensor("weight", weight)
     if weight.dim() != len(sizes):
         raise ValueError(f"weight must have shape [{', '.join(sizes)}], not {list(weight.shape)}")
-    return weight.mT.resolve_neg()
+    return weight.mT
 
 
 def layer_operands(

@@ -48,6 +48,7 @@ void run_edge_dot(const EdgeDot& d, int threads) {
   const int64_t grain = std::max<int64_t>(256, tuning::kTaskWork / tuning::charged_width(d.width));
   parallel_ranges(d.entries, grain, threads, [&](int64_t begin, int64_t end) {
     std::fill_n(static_cast<Accumulator<T>*>(d.out) + begin, end - begin, 0);
+    if (d.width == 0) return;
     for (int64_t sample = 0; sample < d.batch; ++sample) dot_entries<T>(d, sample, begin, end);
   });
 }

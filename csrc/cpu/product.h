@@ -119,6 +119,8 @@ void run_slabs(const Product& p, int threads) {
 
 template <class T>
 void run_product(const Product& p, const Taps& taps, int threads) {
+  // An expanded batch of empty rows can be of any length, at no cost in memory.
+  if (p.width == 0 && taps.out_width == 0 && taps.against_width == 0) return;
   if (!taps.any() && tuning::prefers_slabs(p.a, p.width * sizeof(T))) {
     return run_slabs<T>(p, threads);
   }

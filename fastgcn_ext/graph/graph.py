@@ -168,8 +168,7 @@ class Graph(Adjacency):
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["format"] > FORMAT:
-            raise ValueError(f"this graph has format {state['format']}: upgrade fastgcn-ext")
+        conversion.check_state(state, FORMAT)
         edges, shape = state["edges"], state["shape"]
         check_edge_index(edges)
         values = conversion.edge_values("values", state["values"], edges)
@@ -278,13 +277,17 @@ class Graph(Adjacency):
         return self._values, self._diagonal
 
     def _edge_values(self) -> Tensor:
-        if self._values is not None:
-            return self._values
         edges = self._pattern.edges
-        return edges.new_ones(1, dtype=self._dtype_of_ones).expand(edges.size(1))
+        if self._values is None:
+            return edges.new_ones(1, dtype=self._dtype_of_ones).expand(edges.size(1))
+        if not self._is_fixed:  # their owner may have pruned or freed them since
+            _checks.check_floats("the graph's values", self._values, edges.device)
+            _checks.check_shape("the graph's values", self._values, (edges.size(1),))
+            conversion.diagonal_values(self._diagonal, self.shape, edges)
+        return self._values
 
     def _is_cheaper_in_torch(self) -> bool:
-        """Whether work on single columns costs less than a call of our ops and their derivatives."""
+        """Whether work on one column costs less than a call of our ops and their derivatives."""
         edges = self._pattern.edges
         return is_plain(edges, *self._tensors()) and edges.is_cpu and edges.size(1) < _FEW_ENTRIES
 
@@ -322,11 +325,11 @@ class Graph(Adjacency):
         return graph
 
     def _prepare(self, dtype: torch.dtype, transposed: bool) -> Matrix:
-        diagonal = self._diagonal
+        values, diagonal = self._edge_values(), self._diagonal
         # Most scaled Laplacians have a zero diagonal; finding out would synchronise a GPU.
         if diagonal is not None and diagonal.is_cpu and not diagonal.any():
             diagonal = None
-        return Matrix(self._pattern, transposed, self._edge_values(), diagonal, dtype)
+        return Matrix(self._pattern, transposed, values, diagonal, dtype)
 
     def _remember(self, key: Hashable, make: Callable[[], T]) -> T:
         found = lasting(make)()

@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, TypeVar
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -64,7 +65,7 @@ def cheb_operator(
 ) -> A:
     """`scaled_laplacian` in `dtype`; `batch` names the graph of each node, each with its value."""
     check_normalization(normalization)
-    if isinstance(lambda_max, Tensor) and _is_fixed_number(lambda_max):
+    if _is_fixed_number(lambda_max):
         lambda_max = float(lambda_max)  # under which the result can be remembered
     if lambda_max is None or isinstance(lambda_max, int | float):
         return g.derived(
@@ -82,8 +83,10 @@ def check_normalization(normalization: Any) -> None:
         raise ValueError(f"normalization must be 'sym', 'rw' or None, not {normalization!r}")
 
 
-def _is_fixed_number(tensor: Tensor) -> bool:
-    return is_plain(tensor) and tensor.is_cpu and tensor.numel() == 1 and not tensor.requires_grad
+def _is_fixed_number(value: Any) -> bool:
+    if not isinstance(value, Tensor):
+        return isinstance(value, np.generic)
+    return is_plain(value) and value.is_cpu and value.numel() == 1 and not value.requires_grad
 
 
 def exact_dtype(g: Any) -> torch.dtype:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from fastgcn_ext import _modes
+from fastgcn_ext import _checks, _modes
 from fastgcn_ext.functional import layer_operands
 from fastgcn_ext.graph import Adjacency, Graph
 from fastgcn_ext.graph.lookup import graph_of_edges
@@ -60,7 +60,8 @@ def _computation(
 
 @torch.no_grad()
 def _forward(x: Tensor, weight: Tensor, bias: Tensor | None, *graph: Any) -> tuple[Tensor, Tensor]:
-    out = _computation(x, weight, *graph)(x, weight, bias)
+    computation: Any = _computation(x, weight, *graph)
+    out = computation(*layer_operands(computation.operator, x, weight, bias))
     return out.contiguous(), _copy_of_values(*graph)
 
 
@@ -80,7 +81,9 @@ def _backward(
     grad: Tensor, needs: list[bool], x: Tensor, weight: Tensor, bias: Tensor | None, *graph: Any
 ) -> list[Tensor]:
     computation = _computation(x, weight, *graph)
-    found = computation.backward(grad, needs, None, x, weight, bias)
+    inputs: Any = layer_operands(computation.operator, x, weight, bias)
+    _checks.check_like("the gradient", grad, (*x.shape[:-1], weight.size(-2)), x)
+    found = computation.backward(grad, needs, None, *inputs)
     return [one.to(x.dtype).contiguous() for one in found if one is not None]
 
 

@@ -54,6 +54,8 @@ def tapped_product(
 
 
 def _is_fused(x: Tensor, taps: Taps) -> bool:
+    if taps.weight is not None and taps.weight.is_neg():  # its memory holds the opposite
+        return False
     other = taps.against if taps.weight is None else taps.weight
     return x.is_cpu and (
         other is None or x.shape[-1] * other.shape[-1] <= _MOST_FUSED_WEIGHTS[x.itemsize]

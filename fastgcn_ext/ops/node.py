@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from fastgcn_ext import _native
+from fastgcn_ext import _checks, _native
 from fastgcn_ext._modes import is_plain, needs_grad, plain_apply
 from fastgcn_ext.ops.operator import Operator
 from fastgcn_ext.structure.matrix import Matrix
@@ -38,6 +38,9 @@ class Computation(ABC):
         """The gradient of each input that `needs` one, and None for the rest."""
         if torch.is_grad_enabled() or not is_plain(grad):
             return _composed_gradients(self, grad, needs, [x, *others])
+        for tensor in (grad, x, *others):
+            if tensor is not None:
+                _checks.check_memory("a tensor that the backward pass needs", tensor)
         grad, x = _native.addressable(grad), _native.addressable(x)
         return self.gradients(grad, needs, kept, x, *others)
 
@@ -65,15 +68,26 @@ class Fused(torch.autograd.Function):
         out = computation.fused(matrix, ctx.needs_input_grad[2:], _native.addressable(x), *rest)
         ctx.save_for_backward(computation.kept, x, *rest)
         ctx.computation, computation.kept = computation, None
+        ctx.forms = _forms(x, *rest)
         return out
 
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> Any:
-        needs = ctx.needs_input_grad[2:]
-        return None, None, *ctx.computation.backward(grad, needs, *ctx.saved_tensors)
+        kept, *inputs = ctx.saved_tensors
+        # Autograd does not see changes through `.data`, such as those of `model.half()`.
+        if _forms(*inputs) != ctx.forms:
+            raise RuntimeError(
+                "the shape, type or device of a layer's input or weight was modified by an inplace "
+                "operation between forward and backward"
+            )
+        return None, None, *ctx.computation.backward(grad, ctx.needs_input_grad[2:], kept, *inputs)
 
 
 _apply_fused = plain_apply(Fused)
+
+
+def _forms(*tensors: Tensor | None) -> list[Any]:
+    return [t if t is None else (t.shape, t.dtype, t.device) for t in tensors]
 
 
 def _composed_gradients(

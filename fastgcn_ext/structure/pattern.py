@@ -7,13 +7,11 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _native
-from fastgcn_ext._checks import check_tensor
+from fastgcn_ext._checks import SIZE_LIMIT, check_size, check_tensor  # noqa: F401
 from fastgcn_ext._modes import is_capturing, is_plain, lasting
 from fastgcn_ext._native import Csr
 from fastgcn_ext.structure.csr import build_csr
 from fastgcn_ext.structure.streams import SharedOnGpu
-
-SIZE_LIMIT = 2**31 - 2
 
 
 class Pattern:
@@ -79,15 +77,15 @@ def check_edge_index(edge_index: Any) -> None:
         raise TypeError(f"edge_index must be int64 or int32, not {edge_index.dtype}")
     if edge_index.ndim != 2 or edge_index.shape[0] != 2:
         raise ValueError(f"edge_index must have shape [2, E], not {list(edge_index.shape)}")
+    check_size("entries", edge_index.size(1))
 
 
 @lasting
 def checked_pattern(edge_index: Tensor, shape: tuple[int, int]) -> Pattern:
     """A pattern on a copy of the edges, once every index is known to lie inside `shape`."""
     refuse_during_capture(edge_index.device)
-    for name, size in (("nodes", max(shape)), ("entries", edge_index.size(1))):
-        if size > SIZE_LIMIT:
-            raise ValueError(f"a graph can have at most {SIZE_LIMIT:,} {name}, not {size:,}")
+    check_size("nodes", max(shape))
+    check_size("entries", edge_index.size(1))
     if edge_index.is_cpu and (copied := _native.copy_edges(edge_index, shape)):
         return Pattern(copied[0], shape, has_loops=copied[1])
     if shape[0] == shape[1]:
