@@ -15,9 +15,10 @@ from fastgcn_ext.profiling.rows import OURS, PYG, Row, Settings, Work, measure
 from fastgcn_ext.profiling.subject import Subject
 from fastgcn_ext.profiling.timing import Contender
 from fastgcn_ext.profiling.torch_peer import to_torch
+from fastgcn_ext.training.features import normalized
 from fastgcn_ext.training.nodes import train_nodes
 from fastgcn_ext.training.recipe import Recipe
-from fastgcn_ext.training.task import Task, normalized
+from fastgcn_ext.training.task import Task
 
 _RECIPE = Recipe(epochs=50, patience=0)
 

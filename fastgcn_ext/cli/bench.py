@@ -8,7 +8,7 @@ import torch
 import typer
 
 from fastgcn_ext.cli import measuring, options
-from fastgcn_ext.cli.output import console, print_json
+from fastgcn_ext.cli.output import console, print_json, print_table
 from fastgcn_ext.data.atomic import check_writable
 from fastgcn_ext.data.images import image_format, save_figure
 
@@ -101,7 +101,7 @@ def _survey(
         return
     peers, out = tables.peers_of(rows), console()
     out.print(f"{hardware}, {rows[0].dtype}")
-    measuring.print_table(tables.header(peers), [tables.cells(row, peers) for row in rows], names=3)
+    print_table(tables.header(peers), [tables.cells(row, peers) for row in rows], names=3)
     out.print(
         "A ratio is the peer's time over ours. A layer is forward plus backward.", style="dim"
     )
@@ -144,7 +144,7 @@ def _print_scaling(found: "Scaling") -> None:
 
     out = console()
     out.print(str(found.machine))
-    measuring.print_table(*tables.scaling(found), names=2)
+    print_table(*tables.scaling(found), names=2)
     out.print(
         "The band graph is as large as the random one, but reads memory in order.",
         style="dim",

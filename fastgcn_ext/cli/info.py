@@ -1,12 +1,11 @@
 """`fastgcn info`."""
 
 import platform
-from importlib import metadata
 
 import numpy as np
 import torch
 
-from fastgcn_ext import _native
+from fastgcn_ext import __version__, _native
 from fastgcn_ext.cli.options import JsonFlag
 from fastgcn_ext.cli.output import print_fields, print_json
 
@@ -16,7 +15,7 @@ def info(as_json: JsonFlag = False) -> None:
     from fastgcn_ext.data.download import cache_dir
 
     versions = {
-        "fastgcn_ext": _version(),
+        "fastgcn_ext": __version__,
         "python": platform.python_version(),
         "torch": torch.__version__,
         "numpy": np.__version__,
@@ -35,10 +34,3 @@ def info(as_json: JsonFlag = False) -> None:
             "data cache": cache_dir(),
         }
     )
-
-
-def _version() -> str:
-    try:
-        return metadata.version("fastgcn-ext")
-    except metadata.PackageNotFoundError:
-        return "a checkout, not installed"

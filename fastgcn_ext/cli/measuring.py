@@ -1,17 +1,15 @@
-"""Options and printing that `fastgcn bench` and `fastgcn profile` share."""
+"""Options and the progress bar that `fastgcn bench` and `fastgcn profile` share."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import torch
 import typer
-from rich import box
-from rich.table import Table
 
-from fastgcn_ext.cli.options import countable
-from fastgcn_ext.cli.output import console, progress
+from fastgcn_ext._checks import COUNT_LIMITS
+from fastgcn_ext.cli.output import progress
 
 if TYPE_CHECKING:
     from fastgcn_ext.profiling.rows import Settings
@@ -25,7 +23,7 @@ def _positive(value: float | None) -> float | None:
     return value
 
 
-Terms = Annotated[int, typer.Option("--K", min=2, callback=countable, help="Chebyshev terms.")]
+Terms = Annotated[int, typer.Option("--K", min=2, max=COUNT_LIMITS["K"], help="Chebyshev terms.")]
 DtypeName = Annotated[
     Literal["float32", "float64", "float16", "bfloat16"],
     typer.Option("--dtype", help="Of features and weights."),
@@ -56,15 +54,3 @@ def stages(total: int) -> Iterator[Callable[[str], None]]:
     with bars:
         task = bars.add_task("Starting", total=total + 1)
         yield lambda name: bars.update(task, advance=1, description=name, refresh=True)
-
-
-def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], names: int = 1) -> None:
-    """The first `names` columns are set left, and figures right. No cell is cut or wrapped."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, name in enumerate(header):
-        table.add_column(name, justify="left" if index < names else "right")
-    for row in rows:
-        table.add_row(*row)
-    out = console()
-    out.width = max(out.width, out.measure(table, options=out.options.update_width(999)).maximum)
-    out.print(table)

@@ -2,9 +2,10 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rich import box
 from rich.console import Console
 from rich.progress import Progress
 from rich.table import Table
@@ -45,6 +46,18 @@ def print_fields(fields: Mapping[str, object]) -> None:
     for name, value in fields.items():
         table.add_row(name, str(value))
     console().print(table)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], names: int = 1) -> None:
+    """The first `names` columns are set left, and figures right. No cell is cut or wrapped."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for index, name in enumerate(header):
+        table.add_column(name, justify="left" if index < names else "right")
+    for row in rows:
+        table.add_row(*row)
+    out = console()
+    out.width = max(out.width, out.measure(table, options=out.options.update_width(999)).maximum)
+    out.print(table)
 
 
 def _finite(value: Any) -> Any:

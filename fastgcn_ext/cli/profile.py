@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from fastgcn_ext.cli import measuring, options
-from fastgcn_ext.cli.output import console, print_fields, print_json
+from fastgcn_ext.cli.output import console, print_fields, print_json, print_table
 from fastgcn_ext.data.atomic import atomic_write
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def _print_summary(found: "Profile") -> None:
         if not section.header:
             print_fields({row[0]: row[1] for row in section.rows})
         elif section.rows:
-            measuring.print_table(section.header, section.rows)
+            print_table(section.header, section.rows)
         for note in section.notes:
             out.print(note, style="dim")
     out.print("\nIn short", style="bold underline")

@@ -1,8 +1,7 @@
 """`fastgcn train mnist`: from its arguments to its report."""
 
-from dataclasses import asdict, fields
+from dataclasses import fields
 from pathlib import Path
-from statistics import fmean, stdev
 from typing import Any
 
 import torch
@@ -11,7 +10,7 @@ from fastgcn_ext.cli.output import print_fields, progress
 from fastgcn_ext.data.atomic import check_writable
 from fastgcn_ext.data.mnist import load_mnist
 from fastgcn_ext.training.mnist import BATCH, DigitRecipe, Epoch, train_digits
-from fastgcn_ext.training.results import save_weights
+from fastgcn_ext.training.results import best_run, save_weights, summarise
 
 _SETTINGS = {field.name for field in fields(DigitRecipe)}
 _SHARED_OPTIONS = {"dataset", "runs", "save", "data_dir", "seed", "device", "as_json"}
@@ -53,28 +52,15 @@ def run(
             train_digits(data, recipe, seed, device, lambda: bars.advance(bar), log)
             for seed in seeds
         ]
-    best = max(runs, key=lambda run: run.history[-1].validation_accuracy)
+    best = best_run(runs)
     if save:
         save_weights(save, best.model)
-    accuracies = [run.test_accuracy for run in runs]
     return {
         "dataset": "mnist",
         "split": {name: len(part.x) for name, part in data._asdict().items()},
-        "recipe": asdict(recipe),
+        **summarise(recipe, runs),
         "parameters": sum(parameter.numel() for parameter in best.model.parameters()),
-        "test_accuracy": fmean(accuracies),
-        "test_accuracy_std": stdev(accuracies) if len(runs) > 1 else None,
-        "validation_accuracy": fmean(run.history[-1].validation_accuracy for run in runs),
-        "seconds_per_batch": sum(epoch.seconds for run in runs for epoch in run.history) / batches,
-        "best_seed": best.seed,
-        "runs": [
-            {
-                "seed": run.seed,
-                "test_accuracy": run.test_accuracy,
-                "history": [epoch._asdict() for epoch in run.history],
-            }
-            for run in runs
-        ],
+        "seconds_per_batch": sum(run.seconds for run in runs) / batches,
         "device": str(device),
         "written": {"save": str(save)} if save else {},
     }

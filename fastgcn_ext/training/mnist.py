@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from fastgcn_ext._checks import checked_count
 from fastgcn_ext.data.capacity import check_fits
 from fastgcn_ext.data.mnist import CLASSES, SIDE, Digits, Signals, pixel_graph
 from fastgcn_ext.models.chebnet import DEEP, ChebNet, FilterName, parse_architecture
@@ -33,6 +34,7 @@ class DigitRecipe:
 
     def __post_init__(self) -> None:
         parse_architecture(self.architecture)
+        checked_count("K", self.K, 1)
         check_schedule(self, "learning_rate", "weight_decay")
 
     def build(self) -> ChebNet:
@@ -55,7 +57,7 @@ class DigitRecipe:
                 terms = nodes if self.filter == "nonparametric" else self.K
                 weights, modules = weights + terms * width * size, modules + terms
             width, activations = size, activations + nodes * size
-        return 4 * (4 * weights + 3 * BATCH * activations) + LAYER_BYTES * modules
+        return 4 * (5 * weights + 5 * BATCH * activations) + LAYER_BYTES * modules
 
     def optimizer(self, model: ChebNet) -> torch.optim.Optimizer:
         groups: list[dict[str, Any]] = [
@@ -76,6 +78,14 @@ class DigitRun(NamedTuple):
     model: ChebNet
     history: list[Epoch]
     test_accuracy: float
+
+    @property
+    def seconds(self) -> float:
+        return sum(epoch.seconds for epoch in self.history)
+
+    @property
+    def validation_accuracy(self) -> float:
+        return self.history[-1].validation_accuracy
 
 
 def train_digits(

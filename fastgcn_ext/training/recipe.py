@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import torch
 
+from fastgcn_ext._checks import checked_count
 from fastgcn_ext.models import GCN
 from fastgcn_ext.models.propagation import PropagationName, propagation_of
 
@@ -30,6 +31,8 @@ class Recipe:
     normalize: Scaling = "auto"
 
     def __post_init__(self) -> None:
+        checked_count("K", self.K, 1)
+        checked_count("num_layers", self.layers, 1)
         check_schedule(self, "learning_rate", "weight_decay", "patience", "laplacian_penalty")
 
     def build(self, features: int, classes: int) -> GCN:
@@ -43,8 +46,8 @@ class Recipe:
         weights = terms * (weights if inner else features * classes)
         activations = nodes * (inner * self.hidden + classes)
         # A weight has two moments and a gradient, and an activation is kept before and after
-        # dropout; each has a temporary too.
-        return 4 * (5 * weights + 3 * activations) + LAYER_BYTES * self.layers * terms
+        # dropout; each has two temporaries too.
+        return 4 * (6 * weights + 4 * activations) + LAYER_BYTES * self.layers * terms
 
 
 def check_schedule(recipe: Any, *amounts: str) -> None:

@@ -1,11 +1,11 @@
-"""What a trained node classifier leaves behind: a summary, its weights and its predictions."""
+"""What a trained classifier leaves behind: a summary, its weights and its predictions."""
 
 import csv
 import io
 from dataclasses import asdict
 from pathlib import Path
 from statistics import fmean, stdev
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import torch
@@ -13,13 +13,18 @@ import torch
 from fastgcn_ext.data.atomic import atomic_write
 from fastgcn_ext.data.dataset import UNLABELLED, NodeDataset, Split
 from fastgcn_ext.training.nodes import Run
-from fastgcn_ext.training.recipe import Recipe
 from fastgcn_ext.training.task import Task
+
+if TYPE_CHECKING:
+    from fastgcn_ext.training.mnist import DigitRun
 
 PREDICTIONS_HEADER = b"node,prediction,probability,label,split\n"
 
 
-def best_run(runs: list[Run]) -> Run:
+AnyRun = TypeVar("AnyRun", Run, "DigitRun")
+
+
+def best_run(runs: list[AnyRun]) -> AnyRun:
     return max(runs, key=lambda run: run.validation_accuracy)
 
 
@@ -37,7 +42,7 @@ def describe(data: NodeDataset) -> dict[str, Any]:
     }
 
 
-def summarise(recipe: Recipe, runs: list[Run]) -> dict[str, Any]:
+def summarise(recipe: Any, runs: list[AnyRun]) -> dict[str, Any]:
     accuracies = [run.test_accuracy for run in runs]
     return {
         "recipe": asdict(recipe),

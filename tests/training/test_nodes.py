@@ -9,9 +9,10 @@ from real_data import real_data
 import fastgcn_ext as fg
 from fastgcn_ext.data.citation import generated_citations
 from fastgcn_ext.data.planetoid import load_planetoid
+from fastgcn_ext.training.features import normalized
 from fastgcn_ext.training.nodes import train_nodes
 from fastgcn_ext.training.recipe import Recipe
-from fastgcn_ext.training.task import Part, Task, normalized, surroundings
+from fastgcn_ext.training.task import Part, Task, surroundings
 
 
 @pytest.fixture(scope="module")
@@ -101,6 +102,12 @@ def test_word_counts_are_scaled_by_row():
     counts[0, :2], counts[1, 5] = [1, 3], 7
     for form in (counts, scipy.sparse.csr_array(counts)):
         assert np.array_equal(normalized(form, "auto").toarray(), counts / [[4], [7], [1]])
+
+
+def test_dense_features_are_scaled_alike_in_every_block():
+    x = np.random.default_rng(0).normal(3, 2, (5000, 40))
+    np.testing.assert_allclose(normalized(x, "columns"), (x - x.mean(0)) / x.std(0), rtol=1e-6)
+    np.testing.assert_allclose(normalized(x, "rows"), x / abs(x).sum(1)[:, None], rtol=1e-6)
 
 
 def test_measurements_are_scaled_by_column():
