@@ -34,15 +34,15 @@ def check_memory(name: str, tensor: Tensor) -> None:
     if type(tensor) not in PLAIN_TYPES or is_dynamo_compiling():
         return
     try:
-        room = tensor.untyped_storage().nbytes() // tensor.itemsize - tensor.storage_offset()
+        held = tensor.untyped_storage().nbytes()
     except NotImplementedError:  # a transform's wrapper, whose content an op will check
         return
-    if (tensor.is_contiguous() and tensor.nbytes <= room * tensor.itemsize) or not is_plain(tensor):
+    offset = tensor.storage_offset()
+    if (not offset and held >= tensor.nbytes and tensor.is_contiguous()) or torch.jit.is_tracing():
         return
-    last = 0
     for size, stride in zip(tensor.shape, tensor.stride(), strict=True):
-        last += (size - 1) * stride
-    if last >= room and tensor.numel():
+        offset += (size - 1) * stride
+    if (offset + 1) * tensor.itemsize > held and tensor.numel() and is_plain(tensor):
         raise ValueError(f"the storage of {name} has been freed or shrunk")
 
 

@@ -1,6 +1,5 @@
 """Edge lists and values out of other libraries' sparse matrices, and back."""
 
-import copy
 from typing import Any, NamedTuple, overload
 
 import numpy as np
@@ -175,25 +174,31 @@ def _scipy_entries(matrix: Any) -> Entries:
     rows, columns = map(int, matrix.shape)
     _checks.check_size("nodes", max(rows, columns))
     _checks.check_size("entries", int(matrix.nnz))
-    coo = _checked_scipy(matrix).tocoo()
-    edges = torch.from_numpy(np.stack([coo.col, coo.row]))
+    sources, targets, data = _scipy_arrays(matrix)
+    edges = torch.from_numpy(np.stack([sources, targets]))
     _check_indices(edges, 2)
     # torch takes no reversed strides, foreign byte order or long double.
-    dtype = np.float64 if coo.dtype.type is np.longdouble else coo.dtype.type
-    data = torch.from_numpy(np.require(coo.data, dtype, ["C", "A", "W"]))
-    values = edge_values("a sparse matrix's values", data, edges)
+    dtype = np.float64 if data.dtype.type is np.longdouble else data.dtype.type
+    if data.dtype != dtype or not data.flags.carray or min(data.strides) < 0:
+        data = data.astype(dtype)
+    values = edge_values("a sparse matrix's values", torch.from_numpy(data), edges)
     return Entries(edges, values, (rows, columns), False, edges)
 
 
-def _checked_scipy(matrix: Any) -> Any:
-    """SciPy's conversions trust the arrays, which users may have edited."""
-    if hasattr(matrix, "indptr"):
-        matrix = copy.copy(matrix)  # SciPy's own check replaces the arrays
-        matrix.check_format()
-        _check_offsets(matrix.indptr, len(matrix.indptr) - 1, len(matrix.indices))
-    elif matrix.format == "lil" and list(map(len, matrix.rows)) != list(map(len, matrix.data)):
+def _scipy_arrays(matrix: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Columns, rows and values. SciPy's conversions trust arrays that users may have edited."""
+    if matrix.format in ("csr", "csc"):
+        by_row, offsets, count = matrix.format == "csr", matrix.indptr, matrix.nnz
+        indices, lines = matrix.indices[:count], matrix.shape[not by_row]  # the rest is spare room
+        _check_offsets(offsets, lines, len(indices))
+        lengths = offsets[1:] - offsets[:-1]
+        own = np.arange(lines, dtype=np.promote_types(indices.dtype, np.int32)).repeat(lengths)
+        columns, rows = (indices, own) if by_row else (own, indices)
+        return columns, rows, matrix.data[:count]
+    if matrix.format == "lil" and list(map(len, matrix.rows)) != list(map(len, matrix.data)):
         raise ValueError("each row of a LIL matrix needs as many values as columns")
-    return matrix
+    coo = matrix.tocoo()
+    return coo.col, coo.row, coo.data
 
 
 def to_scipy(edge_index: Tensor, values: Tensor, shape: tuple[int, int]) -> Any:
