@@ -88,12 +88,12 @@ def live_tensors():
 
 
 def long():
-    for collects in (True, False):
+    for collects in (False, True):
         (gc.enable if collects else gc.disable)()
         for way in WAYS:
             fg.clear_cache()
             step, marks = training(way), []
-            for number, nodes in enumerate(torch.randint(10, 2000, (STEPS,)).tolist(), start=1):
+            for number, nodes in enumerate(torch.randint(10, 500, (STEPS,)).tolist(), start=1):
                 step(nodes)
                 if number in (STEPS // 10, STEPS):
                     resident = psutil.Process().memory_info().rss / 2**20

@@ -4,7 +4,6 @@ Where contenders return tensors, the harness checks that they agree. Layers run 
 """
 
 import functools
-import importlib.util
 
 import numpy as np
 import pygsp
@@ -12,6 +11,7 @@ import scipy.sparse.linalg
 import torch
 import torch_geometric as pyg
 from sklearn.neighbors import kneighbors_graph
+from torch_geometric.nn.pool.pool import pool_edge
 
 import fastgcn_ext as fg
 from fastgcn_ext.data import generators
@@ -162,16 +162,9 @@ races("knn_graph, D=64", (500, 10_000))(functools.partial(knn, dimensions=64))
 def coarsen(nodes):
     g = graph(nodes)
     edges, weights = g.edge_index, g.values
-
-    def graclus():
-        import torch_cluster
-
-        pairs = torch_cluster.graclus_cluster(*edges, weights, nodes)
-        return pyg.nn.pool.pool.pool_edge(pairs.unique(return_inverse=True)[1], edges, weights)
-
+    clusters = fg.coarsen(g, 1).clusters(1)
     yield unchecked("ours", lambda: fg.coarsen(g, 1))
-    if importlib.util.find_spec("torch_cluster"):
-        yield unchecked("torch_cluster", graclus)
+    yield unchecked("PyG's pool_edge alone", lambda: pool_edge(clusters, edges, weights))
 
 
 def pool(kind, nodes):
