@@ -1,4 +1,4 @@
-"""Measure fastgcn_ext side by side with torch, hand-written layers, PyG and MKL.
+"""Measure fastgcn_ext side by side with torch, hand-written layers, PyG, MKL and cuSPARSE.
 
 A ratio is the peer's time over ours. Rows go to stderr as they finish, and a Markdown summary to
 stdout. Example: python bench/compare.py --suite spmm gcn --graph arxiv grid --width 64
@@ -12,6 +12,7 @@ import time
 from dataclasses import asdict
 from pathlib import Path
 
+import cusparse_peer
 import graphs
 import mkl_peer
 import summary
@@ -24,7 +25,9 @@ from fastgcn_ext.profiling import machine
 from fastgcn_ext.profiling.rows import HAND_WRITTEN, PYG, TORCH, Row, Settings
 from fastgcn_ext.profiling.units import duration, ratio, size
 
-PEERS = {name.lower(): name for name in (TORCH, HAND_WRITTEN, PYG, mkl_peer.NAME)}
+PEERS = {
+    name.lower(): name for name in (TORCH, HAND_WRITTEN, PYG, mkl_peer.NAME, cusparse_peer.NAME)
+}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -78,7 +81,11 @@ def main() -> None:
     plan = make_plan(arguments)
     hardware = machine.describe(plan.device)
     note(f"{hardware}\nGraphs: {', '.join(plan.catalogue)}")
-    if mkl_peer.NAME in plan.settings.peers and not mkl_peer.library():
+    if (
+        plan.device.type == "cpu"
+        and mkl_peer.NAME in plan.settings.peers
+        and not mkl_peer.library()
+    ):
         note("MKL skipped: the mkl package is not installed")
 
     results: dict[str, list[Row]] = {}

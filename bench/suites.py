@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
+import cusparse_peer
 import mkl_peer
 import torch
 from epoch import epoch_row
@@ -56,11 +57,13 @@ class Plan:
 def spmm(plan: Plan) -> Iterator[Row]:
     on_cpu = plan.device.type == "cpu"
     widths = (1, 7, 16, 33, 64, 128, 512) if on_cpu else (16, 33, 64, 100, 128, 256)
+    vendor = mkl_peer if on_cpu else cusparse_peer
     for prepared in map(kernels.prepare_gcn, plan.subjects()):
-        others = partial(mkl_peer.contenders, prepared.matrix)
+        direct = [partial(vendor.contenders, prepared.matrix)] * (
+            vendor.NAME in plan.settings.peers
+        )
         for width in plan.widths(*widths):
-            with_mkl = [others] if mkl_peer.NAME in plan.settings.peers else []
-            yield kernels.product_row(prepared, width, plan.settings, *with_mkl)
+            yield kernels.product_row(prepared, width, plan.settings, *direct)
 
 
 def one_thread(plan: Plan) -> Iterator[Row]:

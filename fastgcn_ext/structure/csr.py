@@ -5,24 +5,29 @@ from torch import Tensor
 
 from fastgcn_ext import _native
 from fastgcn_ext._native import Csr, Hubs
+from fastgcn_ext.structure.gpu_order import better_order
 
 
 def build_csr(rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> Csr:
-    sort = _native.sort_entries if rows.is_cpu else _sort_with_torch
-    csr, longest_row = sort(rows, columns, shape)
-    if rows.is_cpu and _may_gain_from_order(csr):
-        csr = _native.reorder_rows(csr)
+    csr, longest_row = (_sort_on_cpu if rows.is_cpu else _sort_on_gpu)(rows, columns, shape)
     cut = _longest_piece(rows)
     return csr._replace(hubs=_split_hubs(csr.offsets, cut)) if longest_row > cut else csr
 
 
-def _may_gain_from_order(csr: Csr) -> bool:
-    """Smaller graphs fit in cache in any order, and mini-batches would not repay the search.
+def _sort_on_cpu(rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> tuple[Csr, int]:
+    """The row order is settled now, since it shapes the sums of weight gradients."""
+    csr, longest_row = _native.sort_entries(rows, columns, shape)
+    # Smaller graphs fit in cache in any order, and mini-batches would not repay the search.
+    may_gain = shape[0] == shape[1] >= 2**16 and len(columns) >= 2**20
+    return _native.reorder_rows(csr) if may_gain else csr, longest_row
 
-    The order is settled before the first product, since it shapes the sums of weight gradients.
-    """
-    rows, columns = csr.shape
-    return rows == columns >= 2**16 and len(csr.columns) >= 2**20
+
+def _sort_on_gpu(rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> tuple[Csr, int]:
+    csr = _sort_with_torch(rows, columns, shape)
+    if (order := better_order(csr)) is not None:
+        positions = order.argsort().int()
+        csr = _sort_with_torch(positions[rows], columns, shape)._replace(order=order.int())
+    return csr, int(csr.offsets.diff().max()) if shape[0] else 0
 
 
 def _longest_piece(rows: Tensor) -> int:
@@ -32,12 +37,11 @@ def _longest_piece(rows: Tensor) -> int:
     return 64 if rows.numel() < 8_000_000 else 256
 
 
-def _sort_with_torch(rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> tuple[Csr, int]:
+def _sort_with_torch(rows: Tensor, columns: Tensor, shape: tuple[int, int]) -> Csr:
     sorted_rows, permutation = rows.sort(stable=True)
     every_row = torch.arange(shape[0] + 1, dtype=torch.int32, device=rows.device)
     offsets = torch.searchsorted(sorted_rows, every_row, out_int32=True)
-    csr = Csr(shape, offsets, columns[permutation], permutation.int())
-    return csr, int(offsets.diff().max()) if shape[0] else 0
+    return Csr(shape, offsets, columns[permutation], permutation.int())
 
 
 def _split_hubs(offsets: Tensor, cut: int) -> Hubs:

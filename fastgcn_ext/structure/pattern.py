@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from fastgcn_ext import _native
-from fastgcn_ext._checks import SIZE_LIMIT, check_size, check_tensor  # noqa: F401
+from fastgcn_ext._checks import check_size, check_tensor
 from fastgcn_ext._modes import is_capturing, is_plain, lasting
 from fastgcn_ext._native import Csr
 from fastgcn_ext.structure.csr import build_csr

@@ -11,7 +11,9 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from fastgcn_ext.graph import Graph
 from fastgcn_ext.models import GCN
+from fastgcn_ext.training.capture import repeated
 from fastgcn_ext.training.recipe import Recipe
 from fastgcn_ext.training.task import Task
 
@@ -50,31 +52,25 @@ def train_nodes(
     """Train a new model, after seeding torch's generators."""
     torch.manual_seed(seed)
     model = recipe.build(task.x.shape[1], task.classes).to(task.graph.device).eval()
-    parameters: list[Tensor] = list(model.parameters())
-    step = _fused_adam(parameters, recipe.learning_rate)
-    first_weight = parameters[0].detach()
+    first_weight = next(model.parameters()).detach()
 
     def decay() -> float:
         return recipe.weight_decay / 2 * float(torch.linalg.vector_norm(first_weight)) ** 2
 
     start = time.perf_counter()
-    operator = model.operator(task.graph)
-    loss_and_gradients = task.objective(model, recipe.laplacian_penalty)
+    step = training_step(task, recipe, model)
+    if isinstance(task.graph, Graph):  # the ranks of a sharded one wait for each other
+        step = repeated(step, task.graph.device)
     history: list[Epoch] = []
     decay_loss = decay()
     while len(history) < recipe.epochs and not _should_stop(history, recipe.patience):
-        loss, gradients = loss_and_gradients()
-        train_loss = loss.item() + decay_loss
+        loss, logits = step()
+        train_loss, decay_loss = loss.item() + decay_loss, decay()
         if not math.isfinite(train_loss):
             raise ValueError(
                 f"the loss is {train_loss} in epoch {len(history) + 1}; lower the learning rate "
                 "or normalize the features"
             )
-        with torch.no_grad():
-            gradients[0] = gradients[0].contiguous().add_(first_weight, alpha=recipe.weight_decay)
-            step(gradients)
-            decay_loss = decay()
-            logits = model.activations(task.x, operator)[-1]
         epoch = Epoch(
             len(history) + 1,
             train_loss,
@@ -86,6 +82,23 @@ def train_nodes(
         if on_epoch:
             on_epoch(epoch)
     return Run(seed, model, history, task.test.accuracy(logits), time.perf_counter() - start)
+
+
+def training_step(task: Task, recipe: Recipe, model: GCN) -> Callable[[], tuple[Tensor, Tensor]]:
+    """A function that takes one step, and returns the loss before it and the logits after it."""
+    parameters: list[Tensor] = list(model.parameters())
+    descend = _fused_adam(parameters, recipe.learning_rate)
+    operator = model.operator(task.graph)
+    loss_and_gradients = task.objective(model, recipe.laplacian_penalty)
+
+    def step() -> tuple[Tensor, Tensor]:
+        loss, gradients = loss_and_gradients()
+        with torch.no_grad():
+            gradients[0] = gradients[0].contiguous().add_(parameters[0], alpha=recipe.weight_decay)
+            descend(gradients)
+            return loss.detach(), model.activations(task.x, operator)[-1]
+
+    return step
 
 
 def _should_stop(history: list[Epoch], patience: int) -> bool:

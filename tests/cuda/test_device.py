@@ -1,10 +1,18 @@
 """Whole layers as a GPU runs them: repeats, streams, synchronisation, size and capture."""
 
+from unittest import mock
+
 import pytest
 import torch
 from algebra import assert_near, random_edges
+from core.test_product import shuffled_communities
 
 import fastgcn_ext as fg
+from fastgcn_ext.data.citation import generated_citations
+from fastgcn_ext.structure import gpu_order
+from fastgcn_ext.training.nodes import train_nodes, training_step
+from fastgcn_ext.training.recipe import Recipe
+from fastgcn_ext.training.task import Task
 
 NODES = 3000
 LAYERS = {
@@ -13,6 +21,7 @@ LAYERS = {
     "cheb, widening": lambda: fg.nn.ChebConv(24, 40, 5),
     "cheb, narrowing": lambda: fg.nn.ChebConv(24, 7, 3),
 }
+RECIPES = [{}, {"model": "cheb"}, {"laplacian_penalty": 1e-3}]
 # Each of these waits for the device when its input is there.
 READS_BACK = {
     "aten::_local_scalar_dense",
@@ -46,6 +55,12 @@ def assert_identical(actual, expected):
     torch.testing.assert_close(actual, expected, rtol=0, atol=0)
 
 
+def reads_back(work):
+    with torch.autograd.profiler.profile() as profile:
+        work()
+    return {event.name for event in profile.function_events} & READS_BACK
+
+
 def captured(work):
     """A CUDA graph of `work`, and the tensors that each replay fills."""
     side = torch.cuda.Stream()
@@ -73,13 +88,69 @@ def test_a_step_on_a_prepared_graph_reads_nothing_back(host, layer):
     edges, weights, x = skewed_graph("cpu")
     graph = fg.Graph.from_edge_index(edges, weights, NODES)
 
-    def reads():
-        with torch.autograd.profiler.profile() as profile:
-            step(layer, x, graph)
-        return {event.name for event in profile.function_events} & READS_BACK
+    assert reads_back(lambda: step(layer, x, graph))  # preparation does
+    assert not reads_back(lambda: step(layer, x, graph))
 
-    assert reads()  # preparation does
-    assert not reads()
+
+@pytest.mark.parametrize("settings", RECIPES, ids=str)
+def test_a_step_of_the_training_command_reads_nothing_back(host, settings):
+    task, recipe = Task.of(generated_citations()), Recipe(**settings)
+    work = training_step(task, recipe, recipe.build(task.x.shape[1], task.classes))
+    assert reads_back(work)
+    # Only on a CPU do dropout and Adam's step count read numbers out of tensors.
+    with mock.patch("torch._fused_adam_"), mock.patch("torch.nn.functional.dropout", torch.mul):
+        assert not reads_back(work)
+
+
+@pytest.mark.parametrize("settings", RECIPES, ids=str)
+def test_replayed_training_equals_eager_training(gpu, settings, monkeypatch):
+    task, recipe = (
+        Task.of(generated_citations(), device=gpu),
+        Recipe(epochs=12, dropout=0, **settings),
+    )
+    replayed = train_nodes(task, recipe).history
+    monkeypatch.setattr("fastgcn_ext.training.nodes.repeated", lambda step, device: step)
+    torch.testing.assert_close(
+        torch.tensor(replayed), torch.tensor(train_nodes(task, recipe).history)
+    )
+
+
+def test_replayed_training_draws_new_dropout_masks(gpu):
+    recipe = Recipe(epochs=12, patience=0, learning_rate=1e-12)
+    history = train_nodes(Task.of(generated_citations(), device=gpu), recipe).history
+    assert len({epoch.loss for epoch in history[4:]}) > 4
+
+
+def test_a_row_order_changes_no_bit(device, monkeypatch):
+    nodes = 20_000
+    edges, x = shuffled_communities(nodes, 300_000).to(device), torch.randn(nodes, 4, device=device)
+
+    def run():
+        l = fg.scaled_laplacian(fg.Graph.from_edge_index(edges, None, nodes), "sym", 2.5)
+        return l.prepared(x.dtype).csr.order, l @ x, l.t() @ x
+
+    no_order, *expected = run()
+    for name, value in {"_FEWEST_ROWS": 0, "_FEWEST_ENTRIES": 0, "_STRETCH": 8192}.items():
+        monkeypatch.setattr(gpu_order, name, value)
+    order, *actual = run()
+    assert no_order is None
+    assert torch.equal(order.sort().values.cpu(), torch.arange(nodes, dtype=torch.int32))
+    assert_identical(actual, expected)
+    for edges in (torch.arange(nodes).unfold(0, 2, 1).t(), torch.randint(nodes, (2, 300_000))):
+        assert fg.Graph.from_edge_index(edges.to(device)).prepared(x.dtype).csr.order is None
+
+
+def test_chebconv_trains_on_a_graph_like_ogbn_products_in_16_gib(gpu):
+    nodes = 2_400_000
+    torch.cuda.empty_cache()
+    if torch.cuda.mem_get_info()[0] < 24 << 30:
+        pytest.skip("needs 24 GiB of free GPU memory")
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.memory_allocated()
+    edges = torch.randint(nodes, (2, 124_000_000), device=gpu)
+    x = torch.randn(nodes, 128, device=gpu, requires_grad=True)
+    step(fg.nn.ChebConv(128, 128, 5).to(gpu), x, edges)
+    assert torch.cuda.max_memory_allocated() - before < 16 << 30
 
 
 def test_a_step_on_a_prepared_graph_does_not_synchronise(gpu, layer):
