@@ -15,14 +15,13 @@ from fastgcn_ext.distributed.layout import Layout, check_rows, plan
 from fastgcn_ext.distributed.matrix import EdgeDot, Product, ShardedMatrix
 from fastgcn_ext.distributed.ring import Ring, global_mean
 from fastgcn_ext.graph import Adjacency, Graph, conversion
+from fastgcn_ext.graph.memo import remember
 from fastgcn_ext.ops.guards import check_degrees
 from fastgcn_ext.ops.operator import fixed_product
 from fastgcn_ext.structure.pattern import check_edge_index
 
 P = ParamSpec("P")
 T = TypeVar("T")
-
-_MOST_REMEMBERED = 8
 
 
 def _eager(method: Callable[P, T]) -> Callable[P, T]:
@@ -157,15 +156,12 @@ class ShardedGraph(Adjacency):
 
     @_eager
     def derived(self, key: Hashable, make: Callable[[], T]) -> T:
-        # `make` communicates, so what is kept depends on nothing but the sequence of keys.
         if not self._is_fixed:
             return make()
         key = key, self._transposed
-        if key not in self._memo:
-            self._memo[key] = lasting(make)()
-            if len(self._memo) > _MOST_REMEMBERED:
-                del self._memo[next(iter(self._memo))]
-        return self._memo[key]
+        return (
+            self._memo[key] if key in self._memo else remember(self._memo, key, make, self.device)
+        )
 
     def astype(self, dtype: torch.dtype) -> Self:
         if dtype is self.dtype:
