@@ -1,5 +1,3 @@
-import copy
-import io
 import pickle
 import subprocess
 import sys
@@ -9,6 +7,7 @@ import pytest
 import scipy.sparse
 import torch
 from algebra import assert_near, dense, dense_of, random_edges, random_operator
+from cloning import CLONES
 
 import fastgcn_ext as fg
 
@@ -98,15 +97,7 @@ def test_laplacians(device, normalization):
     assert_near(default, expected / expected.max() - identity)
 
 
-def through_torch_save(graph):
-    buffer = io.BytesIO()
-    torch.save(graph, buffer)
-    return torch.load(io.BytesIO(buffer.getvalue()), weights_only=True)
-
-
-@pytest.mark.parametrize(
-    "clone", [copy.deepcopy, lambda g: pickle.loads(pickle.dumps(g)), through_torch_save]
-)
+@pytest.mark.parametrize("clone", CLONES)
 def test_copies_hold_the_matrix_and_no_prepared_state(clone):
     l, x = random_operator(30, 100).t(), torch.randn(30, 3)
     l.node_ids = np.array([f"paper {i}" for i in range(30)])

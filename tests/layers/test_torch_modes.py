@@ -1,7 +1,5 @@
 """The layers under torch's transforms, wrappers and ways of copying."""
 
-import copy
-import io
 import pickle
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import torch
 from algebra import assert_near
+from cloning import CLONES
 from layer_cases import (
     NODES,
     assert_agree,
@@ -113,15 +112,7 @@ def test_distributed_data_parallel(ours, kind, monkeypatch):
     assert_same(*([p.grad for p in model.parameters()] for model in (layer, reference)))
 
 
-def through_torch_save(model):
-    buffer = io.BytesIO()
-    torch.save(model, buffer)
-    return torch.load(io.BytesIO(buffer.getvalue()), weights_only=False)
-
-
-@pytest.mark.parametrize(
-    "clone", [copy.deepcopy, lambda model: pickle.loads(pickle.dumps(model)), through_torch_save]
-)
+@pytest.mark.parametrize("clone", CLONES)
 def test_whole_models_are_copied_without_prepared_state(ours, kind, device, clone):
     x, edges, weights = sample(device, 500, 5000)
     layer = make(ours, kind, device)
@@ -190,3 +181,26 @@ def test_forked_workers_run_layers_and_return_graphs():
     )
     for *outs, returned in loader:
         assert_same([*outs, layer(x, returned)], [*expected, expected[1]], roundings=0)
+
+
+@pytest.mark.parametrize("transform", ["grad", "vmap", "jvp"])
+def test_a_transform_finds_a_constant_graph_normalised(kind, device, transform):
+    layer, (x, edges, weights) = make(fg.nn, kind, device), sample(device)
+
+    def loss(x, edges=edges, weights=weights):
+        return layer(x, edges, weights).square().sum()
+
+    call = {
+        "grad": lambda: func.grad(loss)(x, edges, weights),  # which wraps every argument
+        "vmap": lambda: func.vmap(loss)(x[None])[0],
+        "jvp": lambda: func.jvp(loss, (x,), (x,))[1],
+    }[transform]
+    for _ in range(2):
+        weights.sqrt_()
+        (slope,) = torch.autograd.grad(loss(x), x)
+        expected = {"grad": slope, "vmap": loss(x), "jvp": (slope * x).sum()}[transform]
+        fg.clear_cache()
+        assert_near(call(), expected, 64)
+        with torch.profiler.profile() as profile:
+            assert_near(call(), expected, 64)
+        assert "fastgcn::edge_dot" not in {event.name for event in profile.events()}
