@@ -12,7 +12,7 @@ CASES = {}
 COVERED = set()
 
 # Fixed edge weights take the fused nodes; the other modes compose the two primitives.
-MODES = ["fused", "fused", "learnable", "second order", "torch.func"]
+MODES = ["fused", "fused", "learnable", "create_graph", "torch.func"]
 _ROUNDINGS = {torch.float64: 4096, torch.float32: 512, torch.float16: 12, torch.bfloat16: 12}
 
 
@@ -92,7 +92,7 @@ class Trial:
             between(inputs, out)
             gradients = [torch.zeros_like(leaf) for leaf in leaves]
             if out.requires_grad:
-                options = {"create_graph": mode == "second order", "materialize_grads": True}
+                options = {"create_graph": mode == "create_graph", "materialize_grads": True}
                 gradients = torch.autograd.grad(out, leaves, grad, **options)
             out = result
         found = zip(["out", *self.learnt], [out, *gradients], strict=True)

@@ -10,7 +10,7 @@ from properties.problems import Trial
 @pytest.mark.parametrize("name", NAMES)
 def test_the_gradient_is_of_the_call_as_it_was_made(name):
     def check(draw):
-        trial = Trial(name, draw, modes=["fused", "learnable", "second order"])
+        trial = Trial(name, draw, modes=["fused", "learnable", "create_graph"])
         expected, key = trial.run(), draw.choose("changed", [*trial.inputs, "out"])
 
         def change(inputs, out):

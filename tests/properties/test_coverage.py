@@ -2,7 +2,7 @@ import re
 from pathlib import Path
 
 import torch
-from properties import cases, test_graphs  # noqa: F401
+from properties import cases, test_graphs, test_limits  # noqa: F401
 from properties.problems import COVERED
 
 import fastgcn_ext as fg

@@ -54,7 +54,7 @@ def test_lambda_max_lies_within_one_percent_above_the_spectrum():
     for_examples(27, check)
 
 
-@covers("spectral.wavelet_bank", "spectral.MOST_FOURIER_NODES")
+@covers("spectral.wavelet_bank")
 def test_a_wavelet_bank_keeps_its_shape_at_any_scale():
     def check(draw):
         top, scales = 10 ** draw.random.uniform(-30, 30), draw.choose("scales", [1, 4, 9])

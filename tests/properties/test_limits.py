@@ -4,8 +4,10 @@ import sys
 from pathlib import Path
 
 import pytest
+from properties.problems import covers
 
 
+@covers("spectral.MOST_FOURIER_NODES")
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the cap")
 def test_input_past_a_limit_is_refused_by_name_before_memory_is_taken():
     script = Path(__file__).with_name("oversized.py")

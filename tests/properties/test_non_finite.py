@@ -8,8 +8,8 @@ import torch_geometric
 from layer_cases import KINDS, make, unique_loops
 from properties import reference
 from properties.cases import NAMES
-from properties.draws import for_examples
-from properties.problems import Trial
+from properties.draws import Draw, for_examples
+from properties.problems import CASES, Trial
 from properties.reference import READINGS
 
 import fastgcn_ext as fg
@@ -26,12 +26,10 @@ def poisoned(draw, tensor, poisons=POISONS):
     return tensor
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [n for n in NAMES if not CASES[n](Draw(5)).only_finite])
 def test_they_reach_what_the_formula_reaches(name):
     def check(draw):
         trial = Trial(name, draw)
-        if trial.problem.only_finite:
-            return
         key = draw.choose("poisoned", [key for key in trial.floating if key != "top"] + ["grad"])
         if key == "grad":
             trial.prepare_grad = lambda grad: poisoned(draw, grad)
