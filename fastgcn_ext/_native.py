@@ -87,11 +87,20 @@ def empty(like: Tensor, shape: Sequence[int], dtype: torch.dtype | None = None) 
     return tensor
 
 
+def is_readable(tensor: Tensor) -> bool:
+    """Whether the memory holds the elements themselves, not their opposites, each one aligned."""
+    return not (tensor.is_neg() or tensor.data_ptr() % tensor.itemsize)
+
+
+def readable(tensor: Tensor) -> Tensor:
+    return tensor if is_readable(tensor) else tensor.clone()
+
+
 def addressable(tensor: Tensor) -> Tensor:
     """The [..., N, F] tensor itself if two strides locate its rows, else a contiguous copy."""
-    if (
-        tensor.is_contiguous() or (tensor.ndim <= 3 and tensor.stride(-1) == 1)
-    ) and not tensor.is_neg():
+    if (tensor.is_contiguous() or (tensor.ndim <= 3 and tensor.stride(-1) == 1)) and is_readable(
+        tensor
+    ):
         return tensor
     return empty(tensor, tensor.shape).copy_(tensor)
 
@@ -217,6 +226,7 @@ def merge_pairs(fine: WeightedRows, partners: Tensor, clusters: Tensor, count: i
 
 def copy_edges(edge_index: Tensor, shape: tuple[int, int]) -> tuple[Tensor, bool] | None:
     """CPU edges as int32 and whether any is a self loop, or None if one lies outside `shape`."""
+    edge_index = readable(edge_index)
     edges = empty(edge_index, edge_index.shape, torch.int32)
     in_range, has_loops = cpu.copy_edges(
         _integers(edge_index), edges.size(1), *shape, edges.data_ptr(), torch.get_num_threads()
@@ -227,7 +237,7 @@ def copy_edges(edge_index: Tensor, shape: tuple[int, int]) -> tuple[Tensor, bool
 def permute(values: Tensor, permutation: Tensor) -> Tensor:
     """`values[permutation]`, which torch would compute on a single CPU thread."""
     out = empty(values, values.shape)
-    if not values.is_cpu or values.is_neg():
+    if not (values.is_cpu and is_readable(values)):
         return torch.index_select(values, 0, permutation, out=out)
     arguments = permutation.data_ptr(), out.numel(), out.data_ptr()
     cpu.permute(_integers(values), *arguments, torch.get_num_threads())
@@ -236,7 +246,7 @@ def permute(values: Tensor, permutation: Tensor) -> Tensor:
 
 def equal(a: Tensor, b: Tensor) -> bool:
     """Whether two vectors, or two [2, E] tensors, of 4-byte or 8-byte elements are the same."""
-    if not a.is_cpu or a.is_neg() or b.is_neg():
+    if not (a.is_cpu and is_readable(a) and is_readable(b)):
         return torch.equal(a, b)
     shape = a.shape
     rows = 1 if len(shape) == 1 else shape[0]

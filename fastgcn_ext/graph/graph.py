@@ -34,13 +34,14 @@ class Graph(SparseAdjacency):
             num_nodes = max(int(edge_index.max()) + 1, 0) if edge_index.numel() else 0
         nodes = _checks.checked_count("num_nodes", num_nodes, 0)
         values = conversion.own(conversion.edge_values("edge_weight", edge_weight, edge_index))
-        return Graph(make_pattern(edge_index, (nodes, nodes)), values)
+        return Graph(make_pattern(edge_index, (nodes, nodes)), values)._taken_from(edge_weight)
 
     @staticmethod
     def from_sparse(matrix: Any) -> "Graph":
         """A torch or SciPy sparse matrix, which may be rectangular, read as [target, source]."""
         edges, values, shape, transposed, _ = conversion.sparse_entries(matrix)
-        return Graph(make_pattern(edges, shape), conversion.own(values), None, transposed)
+        graph = Graph(make_pattern(edges, shape), conversion.own(values), None, transposed)
+        return graph._taken_from(matrix)
 
     @property
     def nnz(self) -> int:
@@ -64,7 +65,7 @@ class Graph(SparseAdjacency):
         if self._diagonal is None:
             return self._with(values)
         count = self._pattern.edges.size(1)
-        return self._with(values[:count], values[count:])
+        return self._with(values[:count], values[count:])._taken_from(values)
 
     def detach(self) -> Self:
         """The graph with its present values, cut off from autograd."""

@@ -36,7 +36,11 @@ def graph_of_edges(edge_index: Tensor, edge_weight: Tensor | None, nodes: int) -
 def graph_of_sparse(matrix: Tensor) -> Graph:
     if torch.compiler.is_dynamo_compiling():  # which cannot trace a sparse tensor
         return torch.compiler.disable(graph_of_sparse)(matrix)
-    return _lookup(*conversion.sparse_entries(matrix))
+    entries = conversion.sparse_entries(matrix)
+    if entries.values is not None and entries.values.requires_grad:
+        # The compiler also fails on a differentiable view of a sparse tensor.
+        entries = entries._replace(values=entries.values.clone())
+    return _lookup(*entries)
 
 
 def _lookup(

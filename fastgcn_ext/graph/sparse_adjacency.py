@@ -71,7 +71,7 @@ class SparseAdjacency(SparseOperator, Adjacency):
     def _is_cheaper_in_torch(self) -> bool:
         """Whether work on one column costs less than a call of our ops and their derivatives."""
         edges = self._pattern.edges
-        return is_plain(edges, *self._tensors()) and edges.is_cpu and edges.size(1) < _FEW_ENTRIES
+        return is_plain(edges, self._values) and edges.is_cpu and edges.size(1) < _FEW_ENTRIES
 
     def _sums_in_torch(self, of_rows: bool) -> Tensor:
         """On the CPU, where torch adds the entries in order."""

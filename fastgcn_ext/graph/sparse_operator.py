@@ -12,6 +12,7 @@ from fastgcn_ext._modes import is_plain, needs_grad
 from fastgcn_ext._native import Terms, accumulator
 from fastgcn_ext.graph import conversion
 from fastgcn_ext.graph.memo import remember
+from fastgcn_ext.graph.origin import Origin
 from fastgcn_ext.ops.operator import Operator, fixed_product
 from fastgcn_ext.ops.product import product
 from fastgcn_ext.structure.matrix import Matrix
@@ -23,6 +24,7 @@ T = TypeVar("T")
 class SparseOperator(Operator):
     node_ids: np.ndarray | None = None
     """Each node's id in the file that the graph was read from."""
+    _origin: Origin | None = None
 
     def __init__(
         self,
@@ -68,7 +70,7 @@ class SparseOperator(Operator):
         other = type(self)(self._pattern, None, None, not self._transposed)
         other._values, other._diagonal, other.node_ids = self._values, self._diagonal, self.node_ids
         other._is_fixed, other._memo = self._is_fixed, self._memo
-        other._dtype_of_ones = self._dtype_of_ones
+        other._dtype_of_ones, other._origin = self._dtype_of_ones, self._origin
         return other
 
     def product(self, x: Tensor, terms: Terms) -> Tensor:
@@ -92,7 +94,8 @@ class SparseOperator(Operator):
         if self._is_fixed:
             found = self._memo.get(key)
             return found or remember(self._memo, key, lambda: self._prepare(*key), self.device)
-        if needs_grad(*self._tensors()) or not is_plain(self._pattern.edges, *self._tensors()):
+        tensors = self._values, self._diagonal
+        if needs_grad(*tensors) or not is_plain(self._pattern.edges, *tensors):
             return None
         return self._prepare(*key)
 
@@ -115,17 +118,25 @@ class SparseOperator(Operator):
         return self._pattern.edges, self._values, self._transposed
 
     def _tensors(self) -> tuple[Tensor | None, Tensor | None]:
-        return self._values, self._diagonal
-
-    def _edge_values(self) -> Tensor:
-        edges = self._pattern.edges
-        if self._values is None:
-            return edges.new_ones(1, dtype=self._dtype_of_ones).expand(edges.size(1))
-        if not self._is_fixed:  # their owner may have pruned or freed them since
+        """The values and the diagonal. If they learn, their owner may have pruned or freed them."""
+        if not self._is_fixed and self._values is not None:
+            edges = self._pattern.edges
             _checks.check_floats("the graph's values", self._values, edges.device)
             _checks.check_shape("the graph's values", self._values, (edges.size(1),))
             conversion.diagonal_values(self._diagonal, self.shape, edges)
-        return self._values
+            if self._origin is not None:
+                self._origin.check()
+        return self._values, self._diagonal
+
+    def _edge_values(self) -> Tensor:
+        if (values := self._tensors()[0]) is not None:
+            return values
+        edges = self._pattern.edges
+        return edges.new_ones(1, dtype=self._dtype_of_ones).expand(edges.size(1))
+
+    def _taken_from(self, given: object) -> Self:
+        self._origin = Origin.of(given, self._values)
+        return self
 
     def _with(self, values: Tensor | None, diagonal: Tensor | None = None) -> Self:
         graph = type(self)(self._pattern, values, diagonal, self._transposed)

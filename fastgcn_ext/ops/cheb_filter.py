@@ -61,7 +61,7 @@ class ChebFilter(Computation):
         return d_x, d_coefficients
 
     def _single(self, matrix: Matrix, x: Tensor, coefficients: Tensor) -> Tensor:
-        factors = coefficients.resolve_neg().unbind()
+        factors = _native.readable(coefficients).unbind()
 
         def step(k: int, old: Tensor, terms: Terms) -> Tensor:
             return matrix.product(old, terms._replace(w=x, gamma=factors[k]), terms.z)

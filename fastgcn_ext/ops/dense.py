@@ -54,7 +54,7 @@ def tapped_product(
 
 
 def _is_fused(x: Tensor, taps: Taps) -> bool:
-    if taps.weight is not None and taps.weight.is_neg():  # its memory holds the opposite
+    if taps.weight is not None and not _native.is_readable(taps.weight):
         return False
     other = taps.against if taps.weight is None else taps.weight
     return x.is_cpu and (

@@ -162,3 +162,33 @@ def test_import_loads_nothing_heavier_than_torch():
         f"print([name for name in {heavy} if name in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
+
+
+@pytest.mark.parametrize("form", ["column", "with a diagonal", "COO", "uncoalesced COO", "CSR"])
+@pytest.mark.parametrize("update", ["in place", "through data"])
+def test_a_graph_never_computes_with_an_outdated_parameter(form, update):
+    edges, x = torch.tensor([[0, 1, 2], [1, 2, 0]]), torch.randn(3, 2)
+    coo = torch.sparse_coo_tensor(edges, torch.rand(3), (3, 3), check_invariants=True)
+    start, build = {
+        "column": (torch.rand(3, 1), lambda p: fg.Graph.from_edge_index(edges, p)),
+        "with a diagonal": (
+            torch.rand(6),
+            fg.gcn_norm(fg.Graph.from_edge_index(edges)).with_values,
+        ),
+        "COO": (coo.coalesce(), fg.Graph.from_sparse),
+        "uncoalesced COO": (coo, fg.Graph.from_sparse),
+        "CSR": (coo.to_sparse_csr(), fg.Graph.from_sparse),
+    }[form]
+    graph = build(parameter := torch.nn.Parameter(start))
+    with torch.no_grad():
+        if update == "in place":
+            parameter.mul_(2)
+        else:
+            parameter.data = 2 * parameter.data
+        for use in (lambda g: g @ x, lambda g: g.t() @ x, lambda g: fg.laplacian(g, None) @ x):
+            expected = use(build(parameter))
+            if "COO" in form or (update == "through data" and form != "CSR"):
+                with pytest.raises(ValueError, match="build it anew"):
+                    use(graph)
+            else:
+                assert_near(use(graph), expected)

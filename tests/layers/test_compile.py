@@ -127,6 +127,14 @@ def test_sparse_tensors_in_compiled_code(ours, device):
         assert_same(results(compiled, *inputs), results(model, *inputs))
 
 
+@pytest.mark.parametrize("layout", [torch.sparse_coo, torch.sparse_csr])
+def test_a_learnable_sparse_adjacency_compiles(kind, layout):
+    x, edges, weights = sample()
+    adjacency, layer = sparse(edges, weights, layout=layout).requires_grad_(), make(fg.nn, kind)
+    compiled = torch.compile(layer, backend="aot_eager")
+    assert_same(results(compiled, x, adjacency), results(layer, x, adjacency))
+
+
 def test_compiled_code_notices_a_changed_setting(theirs, device):
     x, edges = arguments("edges", device)
     pair = [make(namespace, "GCNConv", device) for namespace in (fg.pyg, theirs)]
