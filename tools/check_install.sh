@@ -44,7 +44,8 @@ distributions() {
 
 tracked() { git -C "$checkout" ls-files "$@"; }
 
-run_tests() { (cd "$checkout" && PYTHONSAFEPATH=1 pytest --quiet "$@"); }
+# From outside the checkout, whose package would hide the installed one.
+run_tests() { pytest --quiet "${@/#/$checkout/}"; }
 
 trains() {
     "$@" train --json | python -c '
@@ -117,7 +118,7 @@ stage_torch() {
         export PYTHONPATH=$TORCH_FOLDER/torch$version
         [[ -d $PYTHONPATH ]] || pip install --target "$PYTHONPATH" "torch==$version"
         fastgcn info | grep "torch  *$version"
-        run_tests
+        run_tests tests
     done
 }
 

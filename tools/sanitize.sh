@@ -13,7 +13,8 @@ build=$PWD/build/sanitize cuda=ON avx512=OFF
 tests=(--ignore tests/cli/test_huge_claims.py --ignore tests/properties/test_limits.py)
 if [[ ${1:-} == --quick ]]; then
     shift
-    cuda=OFF tests=(tests/core/test_{functional,graph,product}.py tests/pooling)
+    cuda=OFF tests=(tests/core/test_{functional,graph,product}.py tests/pooling
+        tests/properties/test_layouts.py)
 fi
 if grep -qw avx512vl /proc/cpuinfo; then avx512=ON; fi
 
@@ -27,12 +28,14 @@ export ASAN_OPTIONS=detect_leaks=0:abort_on_error=1:allocator_may_return_null=1
 export UBSAN_OPTIONS=print_stacktrace=1:abort_on_error=1
 tools/check_kernels.sh "$build/fastgcn_bench"
 
-# A copy of the package with the sanitized modules, ahead of the checkout and of any installed one.
+# The tests and the processes that they start run in a copy that has the sanitized modules.
 rm -rf "$build/site"
 mkdir "$build/site"
-tar -c --exclude='*.so' fastgcn_ext _fastgcn_launcher | tar -x -C "$build/site"
+git ls-files -z --cached --others --exclude-standard |
+    tar -c --null --ignore-failed-read -T - | tar -x -C "$build/site"
 cmake --install "$build" --prefix "$build/site" >/dev/null
-export PYTHONPATH=$build/site PYTHONSAFEPATH=1
+cd "$build/site"
+export PYTHONPATH=$PWD
 
 # Python links no C++ runtime, and ASan must find one at the start to intercept exceptions.
 LD_PRELOAD="$(g++ -print-file-name=libasan.so) $(g++ -print-file-name=libstdc++.so)"
