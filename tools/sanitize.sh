@@ -9,8 +9,8 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 build=$PWD/build/sanitize cuda=ON avx512=OFF
-# These cap the address space, of which ASan needs terabytes.
-tests=(--ignore tests/cli/test_huge_claims.py --ignore tests/properties/test_limits.py)
+# These run benchmarks, far too slowly here, or cap the address space, of which ASan needs terabytes.
+tests=(--ignore tests/cli --ignore tests/profiling --ignore tests/properties/test_limits.py)
 if [[ ${1:-} == --quick ]]; then
     shift
     cuda=OFF tests=(tests/core/test_{functional,graph,product}.py tests/pooling
