@@ -45,6 +45,10 @@ def is_plain(*tensors: Tensor | None) -> bool:
     return forward_ad._current_level < 0 or not any(map(_has_tangent, tensors))
 
 
+def is_forward_mode() -> bool:
+    return forward_ad._current_level >= 0
+
+
 def _is_recorded() -> bool:
     # Fake tensors and export are among the dispatch modes.
     return is_dynamo_compiling() or _len_torch_dispatch_stack() > 0 or _is_tracing()
@@ -64,7 +68,7 @@ def untracked(*tensors: Any) -> list[Any] | None:
     bare = []
     for tensor in tensors:
         while tensor is not None and (is_functorch_wrapped_tensor(tensor) or tensor.requires_grad):
-            may_vary = tensor.is_floating_point() and forward_ad._current_level >= 0
+            may_vary = tensor.is_floating_point() and is_forward_mode()
             if may_vary or tensor.requires_grad or not is_gradtrackingtensor(tensor):
                 return None
             tensor = get_unwrapped(tensor)
@@ -76,9 +80,9 @@ def is_compiling_first_order() -> bool:
     """Whether `torch.compile` traces this call, and guards on all that could differentiate it."""
     return (
         is_dynamo_compiling()
-        and not torch.compiler.is_exporting()
+        and not torch.compiler._is_exporting_flag  # torch 2.11 traces is_exporting() as True
         and not _are_functorch_transforms_active()
-        and forward_ad._current_level < 0
+        and not is_forward_mode()
     )
 
 

@@ -9,7 +9,7 @@ import torch.distributed as dist
 from torch import Tensor
 
 from fastgcn_ext import _checks
-from fastgcn_ext._modes import is_plain, lasting, needs_grad
+from fastgcn_ext._modes import is_forward_mode, is_plain, lasting, needs_grad
 from fastgcn_ext._native import Terms, accumulator
 from fastgcn_ext.distributed.layout import Layout, check_rows, plan
 from fastgcn_ext.distributed.matrix import EdgeDot, Product, ShardedMatrix
@@ -31,7 +31,7 @@ def _eager(method: Callable[P, T]) -> Callable[P, T]:
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> T:
         if torch.compiler.is_dynamo_compiling():
             return torch.compiler.disable(wrapper)(*args, **kwargs)
-        if not is_plain():
+        if not is_plain() or is_forward_mode():
             raise NotImplementedError(
                 "a ShardedGraph does not support torch.func, forward-mode derivatives or tracing"
             )

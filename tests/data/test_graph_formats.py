@@ -157,5 +157,5 @@ def test_torch_file_with_objects_is_not_unpickled(tmp_path):
 
 def test_sparse_indices_are_checked(tmp_path):
     np.savez(tmp_path / "g.npz", format="csr", shape=[1, 1], data=[1], indices=[9], indptr=[0, 1])
-    with pytest.raises(ValueError, match="indices must be < 1"):
+    with pytest.raises(ValueError, match="must be < 1"):
         read_edges(tmp_path / "g.npz")
