@@ -19,13 +19,15 @@ from torch_geometric.nn.conv.gcn_conv import gcn_norm as pyg_gcn_norm
 
 import fastgcn_ext as fg
 from fastgcn_ext.profiling import pyg_peer, torch_peer
-from fastgcn_ext.profiling.layers import Layer
+from fastgcn_ext.profiling.layers import Layer, Step
+from fastgcn_ext.profiling.rows import HAND_WRITTEN, OURS, Settings
 from fastgcn_ext.profiling.subject import Subject
 from fastgcn_ext.profiling.timing import Contender, race
 from fastgcn_ext.profiling.units import duration, ratio
 
 CPU = torch.device("cpu")
 IN, OUT, K = 48, 24, 4
+SHAPES = [Layer(1000, 12), Layer(200, 200), Layer(50, 1), Layer(1, 1), Layer(3, 40, K)]
 SIZES = {"small": 700, "large": 90_000}
 
 Call = Callable[[], list[Tensor]]
@@ -207,9 +209,19 @@ def preparation_cases(subject: Subject) -> Iterator[Case]:
     yield Case("to_scipy", lambda: offsets(known.to_scipy()), "PyG", theirs)
 
 
+def shape_cases(subject: Subject) -> Iterator[Case]:
+    """Layers of unusual widths, beside the hand-written ones."""
+    for layer in SHAPES:
+        step = Step(layer, subject, Settings(peers=[HAND_WRITTEN]))
+        ours = step.contender(OURS, partial(step.module, step.x, *subject.edges)).call
+        variants = [peer.call for peer in step.hand_written()]
+        yield Case(f"{layer.work.name} {layer.work.shape}", ours, HAND_WRITTEN, variants)
+
+
 def cases(subject: Subject) -> Iterator[Case]:
     yield from layer_cases(subject, Layer(IN, OUT))
     yield from layer_cases(subject, Layer(IN, OUT, K))
+    yield from shape_cases(subject)
     yield from function_cases(subject)
     yield from preparation_cases(subject)
 
@@ -227,8 +239,8 @@ def main() -> None:
         for case in cases(subject):
             if any(part in case.name for part in arguments.only):
                 peers = [Contender(case.peer, call) for call in case.variants]
-                times = race([Contender("ours", case.ours), *peers], CPU, arguments.budget)
-                ours, theirs = times["ours"].seconds, times[case.peer].seconds
+                times = race([Contender(OURS, case.ours), *peers], CPU, arguments.budget)
+                ours, theirs = times[OURS].seconds, times[case.peer].seconds
                 print(f"  {case.name:30}{duration(ours):>9}{ratio(theirs / ours):>8} {case.peer}")
 
 

@@ -17,9 +17,10 @@ class Schedule {
     sample_cost_ = cost_before(a_.rows);
     total_cost_ = p.batch * sample_cost_;
     int64_t tasks = total_cost_ * tuning::charged_width(p.width) / tuning::kTaskWork;
-    if (taps.any())
-      tasks = std::min(tasks, p.batch * a_.rows /
-                                  tuning::fewest_task_rows(std::min(p.width, taps.against_width)));
+    if (taps.any()) {
+      const int64_t gram_side = std::min(p.width, taps.against_width);
+      tasks = std::min(tasks, tuning::most_tapped_tasks(p.batch * a_.rows, gram_side));
+    }
     tasks_ = std::clamp<int64_t>(tasks, 1, tuning::kMostTasks);
   }
 

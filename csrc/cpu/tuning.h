@@ -22,8 +22,11 @@ constexpr int64_t kRowCost = 4;
 constexpr int64_t kTaskWork = 1 << 17;
 constexpr int64_t kMostTasks = 1024;
 
-// A task with taps needs whole tiles, and its partial gram must stay small beside its rows.
-constexpr int64_t fewest_task_rows(int64_t gram_side) { return 96 + 12 * gram_side; }
+// A task with taps needs whole tiles, and its partial gram must stay small beside its rows. A few
+// grams are affordable at any size, and keep a wide layer on a small graph off a single thread.
+constexpr int64_t most_tapped_tasks(int64_t rows, int64_t gram_side) {
+  return std::max(rows / (96 + 12 * gram_side), std::min<int64_t>(rows / 256, 16));
+}
 
 // Narrow rows cost as much as a cache line does.
 constexpr int64_t charged_width(int64_t width) { return std::max<int64_t>(width, 16); }

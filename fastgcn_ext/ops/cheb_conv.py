@@ -18,7 +18,8 @@ from fastgcn_ext.ops.operator import Operator
 from fastgcn_ext.ops.recurrence import CHEBYSHEV, adding, ascend, descend
 from fastgcn_ext.structure.matrix import Matrix
 
-# A basis that a graph this small has held in one piece is kept for the backward pass.
+# A basis held in one piece is kept for the backward pass if it is this small, or no larger than the
+# result.
 _MOST_KEPT_NODES = 4096
 _MOST_KEPT_BYTES = 32 << 20
 
@@ -56,9 +57,10 @@ class ChebConv(Computation):
         out = dense.empty_projection(x, out_width)
         bias = None if bias is None else _native.addressable(bias)
         wide = _sweep_up(matrix, x, count, Taps(weight.mT, bias, out))
-        if needs[1] and 2 * in_width < out_width and matrix.all_rows <= _MOST_KEPT_NODES:
+        if needs[1] and 2 * in_width < out_width:
             size = math.prod(x.shape[:-2]) * matrix.all_rows * count * in_width * x.itemsize
-            self.kept = wide if size <= _MOST_KEPT_BYTES else None
+            is_small = matrix.all_rows <= _MOST_KEPT_NODES and size <= _MOST_KEPT_BYTES
+            self.kept = wide if is_small or count * in_width <= out_width else None
         return out
 
     def gradients(

@@ -127,14 +127,17 @@ def test_empty_dimensions(device, nodes, f_in, f_out):
         assert_same_function(lambda *t: fg.cheb_conv(l, *t), dense_cheb_conv(dense_of(l)), inputs)
 
 
-@pytest.mark.parametrize(("f_in", "f_out"), [(4, 32), (16, 16), (32, 4)])
-def test_saved_memory_does_not_grow_with_k(f_in, f_out):
+@pytest.mark.parametrize(
+    ("f_in", "f_out", "kept_width"),
+    [(4, 32, 0), (16, 16, 0), (32, 4, 0), (2, 24, 24), (2, 23, 0)],
+)
+def test_saved_memory_does_not_grow_with_k(f_in, f_out, kept_width):
     l = fg.scaled_laplacian(fg.Graph.from_edge_index(random_edges(5000, 9000), None, 5000))
     x, weight = leaves("cpu", torch.float32, (5000, f_in), (12, f_in, f_out))
     saved = []
     with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t.nbytes), lambda _: None):
         fg.cheb_conv(l, x, weight)
-    assert sum(saved) == x.nbytes + weight.nbytes
+    assert sum(saved) == x.nbytes + weight.nbytes + 5000 * kept_width * x.itemsize
 
 
 @pytest.mark.parametrize(
