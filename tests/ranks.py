@@ -11,6 +11,8 @@ import torch
 import torch.distributed as dist
 
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
+# What torchrun would give a single process.
+ONLY_RANK = dict(LOOPBACK, RANK="0", WORLD_SIZE="1", MASTER_ADDR="127.0.0.1", MASTER_PORT="0")
 
 # Ranks are forked from one server, so that each launch does not import torch again.
 multiprocessing.set_forkserver_preload(["torch._dynamo", "fastgcn_ext.cli.train_shards", "pytest"])

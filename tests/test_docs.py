@@ -10,7 +10,7 @@ import torch
 import torch.distributed as dist
 import torch_geometric
 from command import run_json
-from ranks import LOOPBACK
+from ranks import ONLY_RANK
 
 import fastgcn_ext as fg
 
@@ -81,9 +81,7 @@ RESULTS = {  # name: shape, after the last block that sets it
 
 @pytest.fixture
 def one_rank(monkeypatch):
-    """What torchrun would give a single process."""
-    launch = {"RANK": "0", "WORLD_SIZE": "1", "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": "0"}
-    for name, value in (LOOPBACK | launch).items():
+    for name, value in ONLY_RANK.items():
         monkeypatch.setenv(name, value)
     yield
     if dist.is_initialized():

@@ -11,6 +11,11 @@ from torch import Tensor
 from fastgcn_ext import _native
 from fastgcn_ext._modes import lasting
 
+# torch imports this later, and its default arguments then keep the group of that moment alive. Its
+# threads would outlive `destroy_process_group`, and now and then abort the interpreter's exit.
+if dist.is_available() and not dist.is_initialized():
+    import torch.distributed.nn
+
 T = TypeVar("T")
 
 _MISTAKES = (ValueError, TypeError, OSError, MemoryError)

@@ -57,12 +57,12 @@ def train_nodes(
     def decay() -> float:
         return recipe.weight_decay / 2 * float(torch.linalg.vector_norm(first_weight)) ** 2
 
-    start = time.perf_counter()
     step = training_step(task, recipe, model)
     if isinstance(task.graph, Graph):  # the ranks of a sharded one wait for each other
         step = repeated(step, task.graph.device)
     history: list[Epoch] = []
     decay_loss = decay()
+    start = time.perf_counter()
     while len(history) < recipe.epochs and not _should_stop(history, recipe.patience):
         loss, logits = step()
         train_loss, decay_loss = loss.item() + decay_loss, decay()

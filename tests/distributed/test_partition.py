@@ -14,7 +14,7 @@ import pytest
 import torch
 import torch.distributed as dist
 from command import run, run_error, run_json
-from ranks import LOOPBACK, launch
+from ranks import LOOPBACK, ONLY_RANK, launch
 from real_data import real_data
 from torch.nn.parallel import DistributedDataParallel
 
@@ -194,6 +194,20 @@ def train_cora(folder):
 def test_sharded_cora_reaches_the_accuracy_of_one_process(tmp_path):
     real_data("planetoid/Cora")
     launch(2, train_cora, partition(tmp_path / "cora", 2, "cora"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the threads' names from /proc")
+def test_no_thread_of_the_group_is_left_to_abort_the_exit(files, tmp_path):
+    script = """
+import pathlib, sys
+from fastgcn_ext.cli import main
+assert main(["train", sys.argv[1], "--epochs", "2"]) == 0
+names = [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
+assert names and not any("gloo" in name for name in names), names
+"""
+    command = sys.executable, "-c", script, partition(tmp_path / "shards", 1, *files)
+    done = subprocess.run(command, env=os.environ | ONLY_RANK, capture_output=True, timeout=300)
+    assert done.returncode == 0, done.stderr.decode()
 
 
 def test_torchrun_prints_one_result(files, tmp_path):
