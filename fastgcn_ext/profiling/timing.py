@@ -62,6 +62,18 @@ class _Entry:
     trial_seconds: float
     samples: list[float] = field(default_factory=list)
 
+    @property
+    def needs_warming(self) -> bool:
+        return self.trial_seconds <= _NEEDS_NO_WARMING
+
+    def take_turn(self, device: torch.device) -> None:
+        """Add a sample, as a loop would see it and not in the state that a rival left behind."""
+        repeats = max(1, round(_SAMPLE_SECONDS / self.trial_seconds))
+        with using_threads(self.contender.threads):
+            if self.needs_warming:
+                self.contender.call()
+            self.samples.append(timed(self.contender.call, device, repeats)[1])
+
     def timing(self) -> Timing:
         samples = self.samples if len(self.samples) >= 3 else [*self.samples, self.trial_seconds]
         median, variant = statistics.median(samples), self.contender.variant
@@ -98,9 +110,7 @@ def race(
         turns += [((turn + 0.5) / count, entry) for turn in range(count)]
     # Everybody's samples spread evenly over the race, so that drift in the machine hits all alike.
     for _, entry in sorted(turns, key=lambda turn: turn[0]):
-        repeats = max(1, round(_SAMPLE_SECONDS / entry.trial_seconds))
-        with using_threads(entry.contender.threads):
-            entry.samples.append(timed(entry.contender.call, device, repeats)[1])
+        entry.take_turn(device)
 
     fastest: dict[str, Timing] = {}
     for entry in entries:
@@ -173,7 +183,8 @@ def _sample_count(entry: _Entry, budget: float, field_size: int, always: bool) -
     cost = max(entry.trial_seconds, _SAMPLE_SECONDS)
     # With fewer than three samples, the trial counts as one.
     fewest = 3 if cost < budget / 4 else 2 if always else 1 if cost < budget else 0
-    return max(fewest, int(min(_MOST_SAMPLES, budget / field_size / cost)))
+    turn_cost = cost + entry.needs_warming * entry.trial_seconds
+    return max(fewest, int(min(_MOST_SAMPLES, budget / field_size / turn_cost)))
 
 
 def _synchronize(device: torch.device) -> None:

@@ -41,7 +41,20 @@ def test_contenders_take_turns_and_first_calls_do_not_count(clock):
     assert found["a"].first_seconds == pytest.approx(3)
     clock.calls.clear()
     race([clock.contender("a", 0.051), clock.contender("b", 0.052)], CPU, budget=1)
-    assert clock.calls[4:] == ["a", "b"] * 9
+    assert clock.calls[4:] == ["a", "a", "b", "b"] * 4
+
+
+def test_nobody_pays_for_what_a_rival_left_behind(clock):
+    def slow_after_a_rival(name, seconds):
+        def call():
+            clock.now += seconds if clock.calls[-1:] == [name] else 0.5
+            clock.calls.append(name)
+            return [torch.ones(1)]
+
+        return Contender(name, call)
+
+    found = race([slow_after_a_rival("a", 0.05), slow_after_a_rival("b", 0.06)], CPU, budget=1)
+    assert (found["a"].seconds, found["b"].seconds) == pytest.approx((0.05, 0.06))
 
 
 def test_the_fastest_variant_counts_and_a_clearly_slower_one_gets_one_trial(clock):
