@@ -3,6 +3,8 @@
 #include <atomic>
 #include <stdexcept>
 
+#include "cpu/tuning.h"
+
 namespace fastgcn::cpu {
 namespace {
 
@@ -30,7 +32,12 @@ std::atomic<const Kernels*>& active() {
 }  // namespace
 
 void product(const Product& product, const Taps& taps, int threads) {
-  active().load()->product(product, taps, threads);
+  const Kernels* table = active().load();
+#ifdef FASTGCN_AVX512
+  const int64_t narrowest = taps.out ? std::min(product.width, taps.out_width) : product.width;
+  if (table == &avx512::kKernels && tuning::prefers_avx2(narrowest)) table = &avx2::kKernels;
+#endif
+  table->product(product, taps, threads);
 }
 
 void edge_dot(const EdgeDot& dot, int threads) { active().load()->edge_dot(dot, threads); }

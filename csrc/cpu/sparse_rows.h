@@ -41,7 +41,7 @@ struct Panel {
  private:
   static constexpr int kBytes = Count * N * sizeof(T);
   // Instructions, not memory, limit a narrow panel, so it has loops without the rarer work.
-  static constexpr bool kIsNarrow = Count <= 2;
+  static constexpr bool kIsNarrow = Count <= 2 || N == 1;
   // Few vectors leave the FMA units waiting on one chain of sums, so long rows keep several.
   static constexpr int kChains = Count <= 2 ? 4 : Count <= 4 ? 2 : 1;
   static constexpr int kLongRow = 16;

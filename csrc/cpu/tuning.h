@@ -48,6 +48,9 @@ constexpr bool prefers_slabs(const Csr& a, int64_t row_bytes) {
          a.cols * kSlabBytes <= 16 << 20 && a.entries >= fewest_reads * a.cols;
 }
 
+// Rows that fill half an AVX-512 vector or less are about a tenth faster without its padding.
+constexpr bool prefers_avx2(int64_t width) { return width <= 8; }
+
 // Whether a product with one column should vectorise along the rows.
 constexpr bool has_rows_to_vectorise(const Csr& a) { return a.entries >= 6 * int64_t{a.rows}; }
 
