@@ -141,8 +141,11 @@ def _tap_all_terms(wide: Tensor, taps: Taps) -> None:
 def _wide_basis(matrix: Matrix, x: Tensor, count: int) -> Tensor:
     """[..., N, K * F]."""
     if basis.is_narrow(x) or x.dim() > 3:
+        vectors = basis.folded_basis(matrix, x, count, CHEBYSHEV)
+        if x.dim() == 2 and x.size(1) > 1:  # here `cat` is two to three times as fast as `copy_`
+            return torch.cat(vectors.unbind(), 1, out=dense.empty_projection(x, count * x.size(1)))
         # Copying node by node keeps both sides of this transposition in cache.
-        by_node = basis.folded_basis(matrix, x, count, CHEBYSHEV).movedim((-2, 0), (0, -2))
+        by_node = vectors.movedim((-2, 0), (0, -2))
         wide = _native.empty(x, by_node.shape).copy_(by_node).flatten(-2).movedim(0, -2)
         return _native.addressable(wide)
     wide = _native.empty(x, (*x.shape[:-1], count, x.size(-1)))
@@ -156,20 +159,26 @@ def _sweep_down(matrix: Matrix, x: Tensor, weight: Tensor, bias: Tensor | None) 
         return _sweep_down_term_by_term(matrix, x, weight, bias)
     addends = dense.project(x, weight.transpose(0, 1).flatten(1)).unflatten(-1, (count, narrow))
     if x.dim() == 2 or not basis.is_narrow(addends):
-        return _clenshaw_in_place(matrix, addends.unbind(-2), bias)
+        return _clenshaw_overwriting(matrix, addends.unbind(-2), bias)
     by_node = addends.movedim((-3, -2), (0, 1))
     folded = _native.empty(x, by_node.shape).copy_(by_node)
-    total = _clenshaw_in_place(matrix, folded.flatten(2).unbind(1), None)
+    total = _clenshaw_overwriting(matrix, folded.flatten(2).unbind(1), None)
     total = total.view(folded[:, 0].shape).movedim(0, -2)
     out = dense.empty_projection(x, narrow)
     return out.copy_(total) if bias is None else torch.add(total, bias, out=out)
 
 
-def _clenshaw_in_place(matrix: Matrix, addends: Any, bias: Tensor | None) -> Tensor:
+def _clenshaw_overwriting(matrix: Matrix, addends: Any, bias: Tensor | None) -> Tensor:
+    # Narrow terms side by side share cache lines, so writing one stalls the next one's readers.
+    share_lines = basis.is_narrow(addends[0]) and not addends[0].is_contiguous()
+
     def step(k: int, old: Tensor, terms: Terms) -> Tensor:
         if k == 0:
             return matrix.product(old, adding(terms, addends[0], bias))
-        reusable = addends[k] if addends[k].dim() <= 3 else None
+        if share_lines:
+            reusable = terms.z if k + 3 < len(addends) else None
+        else:
+            reusable = addends[k] if addends[k].dim() <= 3 else None
         return matrix.product(old, adding(terms, addends[k]), reusable)
 
     return descend(step, addends[-1], len(addends), CHEBYSHEV)
