@@ -1,6 +1,7 @@
 """NumPy, SciPy and torch files, read without unpickling code."""
 
 import pickle
+import warnings
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -30,9 +31,7 @@ def load_arrays(path: Path, names: Sequence[str]) -> dict[str, Array]:
         if zipfile.is_zipfile(path):
             _check_archive(path, read_all=from_torch)
         if from_torch:
-            with torch.sparse.check_sparse_tensor_invariants():
-                content = torch.load(path, map_location="cpu", weights_only=True)
-            return _select(content, names)
+            return _select(_load_torch(path), names)
         with path.open("rb") as stream:
             content = np.load(stream, allow_pickle=False)
             if isinstance(content, Mapping) and {"format", "shape"} <= set(content):
@@ -66,6 +65,13 @@ def to_real(values: np.ndarray) -> np.ndarray:
         index = np.argwhere(~np.isfinite(values))[0].tolist()
         raise ValueError(f"the value at {index} is {values[tuple(index)]}, not a finite number")
     return values.astype(np.promote_types(values.dtype, np.float32), copy=False)
+
+
+def _load_torch(path: Path) -> object:
+    with torch.sparse.check_sparse_tensor_invariants(), warnings.catch_warnings():
+        # Remarks on torch itself, about which the file's owner can do nothing.
+        warnings.filterwarnings("ignore", "Validating sparse tensor|Sparse .* is in beta")
+        return torch.load(path, map_location="cpu", weights_only=True)
 
 
 def _check_archive(path: Path, read_all: bool) -> None:
