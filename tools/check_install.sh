@@ -126,6 +126,7 @@ stage_nehalem() {
     distributions
     clean_environment
     pip install --no-compile "$wheel"
+    unset OPENBLAS_CORETYPE # it would hold NumPy to the host's instructions
     local emulator=(qemu-x86_64 -cpu Nehalem)
     local fastgcn=("${emulator[@]}" "$(command -v python)" -m fastgcn_ext)
     "${fastgcn[@]}" info | grep "this CPU runs baseline)"
