@@ -142,7 +142,7 @@ def _wide_basis(matrix: Matrix, x: Tensor, count: int) -> Tensor:
     """[..., N, K * F]."""
     if basis.is_narrow(x) or x.dim() > 3:
         vectors = basis.folded_basis(matrix, x, count, CHEBYSHEV)
-        if x.dim() == 2 and x.size(1) > 1:  # here `cat` is two to three times as fast as `copy_`
+        if x.dim() == 2 and x.size(1) > 1:  # here `cat` is mostly faster than `copy_`
             return torch.cat(vectors.unbind(), 1, out=dense.empty_projection(x, count * x.size(1)))
         # Copying node by node keeps both sides of this transposition in cache.
         by_node = vectors.movedim((-2, 0), (0, -2))
@@ -175,7 +175,7 @@ def _clenshaw_overwriting(matrix: Matrix, addends: Any, bias: Tensor | None) -> 
     def step(k: int, old: Tensor, terms: Terms) -> Tensor:
         if k == 0:
             return matrix.product(old, adding(terms, addends[0], bias))
-        if share_lines:
+        if share_lines:  # z is a tensor of its own from the third step on
             reusable = terms.z if k + 3 < len(addends) else None
         else:
             reusable = addends[k] if addends[k].dim() <= 3 else None
